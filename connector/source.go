@@ -1,0 +1,115 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Source is a table that can be read as a replayable log: a set of partitions,
+// each with rising offsets. The job keeps the positions and works out from them
+// what is current, idle or ended, so a source only reads and reports its ends.
+//
+// An error with the code sqlerr.ConnectionFailure is tried again. Any other
+// fails the job.
+type Source interface {
+	// Stream says which changes the table has. One with a primary key is
+	// Upserting even if its records are plain inserts.
+	Stream() types.Stream
+	// Start resolves where a new reader begins and, for a bounded table, ends.
+	// It answers within seconds, naming what it could not reach or find.
+	Start(ctx context.Context, spec ReadSpec) ([]Partition, error)
+	// Open returns a reader that goes on from the given positions, which came
+	// from Start or from chunks. It does not wait for the outside system.
+	Open(spec ReadSpec, from []Partition) (Reader, error)
+}
+
+// ReadSpec says what a reader is for.
+type ReadSpec struct {
+	// Columns lists the columns to decode, in rising order, as indexes into
+	// Table.Columns. It may be empty.
+	Columns []int
+	// Dimension is set if the reader feeds the dimension port of a join. Its
+	// ends then include records that are written but not yet committed.
+	Dimension bool
+	// History is set if the reader wants past versions, from a table that keeps them.
+	History bool
+	// Bounded cuts every partition at its present end, for a one-off query.
+	// Such a reader commits no offsets.
+	Bounded bool
+	// BatchSize is the most records in a chunk.
+	BatchSize int
+}
+
+// Unbounded is the Stop of a partition that does not end.
+const Unbounded int64 = -1
+
+// Partition is a position in one partition of a source. It is checkpointed.
+type Partition struct {
+	// Name is unique in the source and is shown to users: "orders/3", or a file's path.
+	Name string
+	// Offset is the next offset to read.
+	Offset int64
+	// Stop is the offset at which the partition has ended, or Unbounded. A
+	// source has ended when all of its partitions have.
+	Stop int64
+	// Identity says what the offsets refer to, in a form of the source's own,
+	// so that it can tell a recreated topic or a replaced file.
+	Identity string
+}
+
+// Ended reports whether p has nothing more to read, ever.
+func (p Partition) Ended() bool { return p.Stop != Unbounded && p.Offset >= p.Stop }
+
+// End is how far a partition reaches now.
+type End struct {
+	// Start is where the reader began in the partition. The job uses it only
+	// for a partition that is new to it.
+	Start Partition
+	// Offset is one past the last offset. A reader must in time deliver a chunk
+	// that reaches it, even if the offsets before it hold no record.
+	Offset int64
+}
+
+// Reader reads a source. One goroutine calls Read while others call Ends and
+// Commit. Close comes after they have all returned.
+type Reader interface {
+	// Read waits for the next chunk of any partition, taking turns among them.
+	// It waits through outages, and at the end of a bounded source, until ctx
+	// ends. Not calling it pauses the reader, whose read-ahead is bounded.
+	Read(ctx context.Context) (Chunk, error)
+	// Ends asks the source itself, never a cache, for its partitions and their
+	// ends. A partition seen for the first time is read from its beginning.
+	Ends(ctx context.Context) ([]End, error)
+	// Commit tells the source that these positions are checkpointed. It does
+	// not block, and a failure is only logged.
+	Commit(positions []Partition)
+	Close()
+}
+
+// Chunk is a run of records from one partition, not yet decoded. It may have
+// none, and only move the position. It stays valid after its reader is closed.
+type Chunk interface {
+	// After returns the partition's position once the chunk is consumed.
+	After() Partition
+	// Len returns the number of records.
+	Len() int
+	// Decode fills b, which is empty, with the columns of ReadSpec.Columns, and
+	// sets Len, Records and, unless the source is append-only, Changes. A bad
+	// record goes to b.Rejects and leaves no row. Chunks are decoded concurrently.
+	Decode(b *vector.Batch)
+	// Offset returns the offset of a record.
+	Offset(record int32) int64
+	// Describe returns where a record is, in words for the user, and its raw bytes.
+	Describe(record int32) (position string, payload []byte)
+	// Release ends the use of the chunk and of the payloads. Any goroutine may call it, once.
+	Release()
+}
+
+// Snapshotting is implemented by a source whose producer may still be copying
+// a table into it, so that its end says nothing of the table's. A dimension on
+// such a source is not current while it is empty or in the middle of a snapshot.
+type Snapshotting interface {
+	MayBeSnapshotting() bool
+}

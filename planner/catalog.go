@@ -1,0 +1,117 @@
+package planner
+
+import (
+	"time"
+
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Catalog finds the relations that a statement names.
+type Catalog interface {
+	// Table returns a relation, or nil. The schema is empty if none was written.
+	Table(schema, name string) *Table
+	// Names lists the relations, for the hint of an error.
+	Names() []string
+	// Stream says which changes a table has when it is read. It fails for one
+	// that cannot be read, or whose options, as a hint left them, are wrong.
+	Stream(t *Table) (types.Stream, error)
+	// AcceptsChanges reports whether a connector table can take updates and
+	// deletes. It fails for one that cannot be written.
+	AcceptsChanges(t *Table) (bool, error)
+}
+
+// TableKind says where a relation's rows are.
+type TableKind uint8
+
+// The kinds of relation.
+const (
+	StoredTable TableKind = iota
+	ConnectorTable
+	MaterializedView
+	SystemView
+)
+
+// Table is a relation's definition. It is never changed once built; an OPTIONS
+// hint makes a copy.
+type Table struct {
+	Name    string
+	Kind    TableKind
+	Columns []TableColumn
+	// Key lists the columns of the primary key.
+	Key        []int
+	Watermark  *Watermark
+	AppendOnly bool
+	// Connector is the value of the 'connector' option.
+	Connector string
+	// Options holds the options that are the connector's to check and use.
+	Options map[string]string
+	// Policy holds the rest.
+	Policy Policy
+}
+
+// TableColumn is a physical, metadata or computed column.
+type TableColumn struct {
+	// Name is what queries look up. Spelling is the name as it was declared,
+	// which formats use.
+	Name, Spelling string
+	Type           types.Type
+	NotNull        bool
+	// Metadata is the key of a metadata column.
+	Metadata string
+	Virtual  bool
+	// Computed is the value of a computed column. Its column indexes are the
+	// table's, and name no other computed column.
+	Computed scalar.Expr
+}
+
+// Watermark is a table's WATERMARK clause.
+type Watermark struct {
+	Column int
+	// Expr is a timestamp. Its column indexes are the table's, and name no computed column.
+	Expr scalar.Expr
+}
+
+// Forever is a duration without limit.
+const Forever time.Duration = 1<<63 - 1
+
+// OnError is what a job does with a bad record.
+type OnError uint8
+
+// The values of 'on-error'.
+const (
+	// OnErrorDefault is OnErrorDeadLetter for appended rows, and OnErrorFail
+	// for changes and in one-off queries.
+	OnErrorDefault OnError = iota
+	OnErrorDeadLetter
+	OnErrorFail
+	OnErrorSkip
+)
+
+// Policy holds the table options that mean the same for every connector, with
+// their defaults filled in.
+type Policy struct {
+	OnError OnError
+	// IdleTimeout is 'scan.watermark.idle-timeout', or Forever.
+	IdleTimeout time.Duration
+	// MaxWait is 'join.max-wait', or Forever.
+	MaxWait time.Duration
+	// History is 'join.history', or Forever.
+	History time.Duration
+	// JoinEmpty is set by 'join.empty-dimension' = 'join'.
+	JoinEmpty bool
+	// Retention is a stored table's 'history.retention', or Forever.
+	Retention time.Duration
+}
+
+// Physical lists the columns that are not computed. A stored table holds these,
+// and a connector knows only these.
+func (t *Table) Physical() []int {
+	var columns []int
+	for i, c := range t.Columns {
+		if c.Computed == nil {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
