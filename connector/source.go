@@ -113,3 +113,10 @@ type Chunk interface {
 type Snapshotting interface {
 	MayBeSnapshotting() bool
 }
+
+// Trimming is implemented by a source that keeps only part of its history.
+type Trimming interface {
+	// Horizon returns a time such that only versions superseded before it can
+	// be missing, or vector.NoTime.
+	Horizon() int64
+}
