@@ -1,0 +1,56 @@
+// Package broker is a Kafka broker for development and tests. It runs in the
+// process, keeps its topics in memory, and has no authentication.
+package broker
+
+import (
+	"cmp"
+	"net"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// Partitions is the number of partitions of a topic that is created on demand.
+const Partitions = 4
+
+// Config describes a broker.
+type Config struct {
+	// Listen is a host and port. Port 0 picks a free one. The default is 127.0.0.1:0.
+	Listen string
+}
+
+// Broker is a cluster of one node.
+type Broker struct {
+	cluster *kfake.Cluster
+	addr    string
+}
+
+// Start returns a broker that is accepting connections.
+func Start(config Config) (*Broker, error) {
+	listen := cmp.Or(config.Listen, "127.0.0.1:0")
+	listener, err := net.Listen("tcp", listen)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.IOError, "could not listen on %s: %w", listen, err)
+	}
+	cluster, err := kfake.NewCluster(
+		kfake.NumBrokers(1),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		kfake.AllowAutoTopicCreation(),
+		kfake.DefaultNumPartitions(Partitions),
+	)
+	if err != nil {
+		listener.Close()
+		return nil, sqlerr.New(sqlerr.InternalError, "could not start the broker: %w", err)
+	}
+	return &Broker{cluster: cluster, addr: listener.Addr().String()}, nil
+}
+
+// Addr returns the host and port that clients connect to.
+func (b *Broker) Addr() string { return b.addr }
+
+// Cluster returns the cluster behind the broker, for injecting faults.
+func (b *Broker) Cluster() *kfake.Cluster { return b.cluster }
+
+// Close stops the broker and forgets its topics. Calling it again does nothing.
+func (b *Broker) Close() { b.cluster.Close() }
