@@ -1,0 +1,213 @@
+// Package versions is the resident index of a dimension: for each key, its rows
+// by the time from which they hold. Every change is written through to a store,
+// from which the index is rebuilt after a restart.
+package versions
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// Beginning is the time before all others.
+const Beginning int64 = math.MinInt64
+
+// Store is where an index keeps its versions. An entry's key is the index's
+// prefix, the row's key, and the time as 8 ordered bytes. Its value is the row.
+// A delete has a zero byte after the time, and no value.
+type Store interface {
+	Set(key, value []byte)
+	Delete(key []byte)
+	Scan(start, end []byte, fn func(key, value []byte) error) error
+}
+
+// Index holds a dimension. Lookup is safe for concurrent use between calls of
+// the other methods. Rows are opaque and never empty.
+//
+// A version that was superseded before the horizon is gone: Lookup does not
+// return it, whether or not Prune has got to it. So what a fact finds never
+// depends on how far pruning has come, and discarding a version cannot uncover
+// the one before it.
+type Index struct {
+	table
+	store    Store
+	storeKey []byte
+	prefix   int
+
+	horizon int64
+	// expiry is no later than the first time at which a stored version is superseded.
+	expiry int64
+	sweep  sweep
+}
+
+// Open loads the index that store has between prefix and end, the first key
+// past the prefix. With a nil store the index is in memory only.
+func Open(store Store, prefix, end []byte) (*Index, error) {
+	x := &Index{storeKey: append([]byte(nil), prefix...), prefix: len(prefix), horizon: Beginning, expiry: math.MaxInt64}
+	x.reset()
+	if store == nil {
+		return x, nil
+	}
+	err := store.Scan(prefix, end, func(key, row []byte) error {
+		split := len(key) - 8
+		if len(row) == 0 {
+			split--
+		}
+		if split < len(prefix) || len(row) > MaxRowSize {
+			return sqlerr.New(sqlerr.DataCorrupted, "the state of a dimension has a malformed entry")
+		}
+		key, time := key[len(prefix):split], int64(binary.BigEndian.Uint64(key[split:])^1<<63)
+		if len(row) == 0 {
+			x.Delete(key, time)
+		} else {
+			x.Put(key, time, row)
+		}
+		return nil
+	})
+	if err != nil {
+		x.Close()
+		return nil, err
+	}
+	x.store = store
+	return x, nil
+}
+
+// Close frees the index's memory, and with it every row that Lookup returned.
+func (x *Index) Close() { x.reset() }
+
+// Keys returns how many keys have a version, be it a delete.
+func (x *Index) Keys() int { return x.keys }
+
+// Size returns the bytes in use.
+func (x *Index) Size() int64 { return x.live + 8*int64(len(x.slots)) }
+
+// Has reports whether a key has any history.
+func (x *Index) Has(key []byte) bool {
+	_, versions := x.find(key, hash(key))
+	return versions != nil
+}
+
+// Put makes row the key's version from time on, in place of one with the same
+// time. If that time lies between a deleted version's and its delete's, as when
+// a transaction deletes a row and inserts it again, the delete is cancelled.
+func (x *Index) Put(key []byte, time int64, row []byte) {
+	h := hash(key)
+	slot, versions := x.find(key, h)
+	if versions == nil {
+		x.write(key, time, row)
+		x.add(slot, key, h, x.newVersion(time, row))
+		return
+	}
+	i := after(versions, time)
+	switch {
+	case i > 0 && versions[i-1].deleted() && versions[i-1].time == time:
+		i--
+		versions = x.cut(slot, i, i+1)
+	case i > 0 && i < len(versions) && versions[i].deleted():
+		// The deleted version itself, sent again after the key has come back,
+		// is a replay, and the gap in the key's history was real.
+		if replay := versions[i-1].time == time && i+1 < len(versions); !replay {
+			versions = x.cut(slot, i, i+1)
+		}
+	}
+	if i == len(versions) || versions[i].time >= x.horizon {
+		x.place(slot, versions, i, time, row)
+	}
+}
+
+// Delete ends a key's newest version at time, or if that version is later, at its own.
+func (x *Index) Delete(key []byte, time int64) {
+	if slot, versions := x.find(key, hash(key)); versions != nil {
+		x.end(slot, versions, time)
+	}
+}
+
+// Truncate deletes every key at time.
+func (x *Index) Truncate(time int64) {
+	for slot, s := range x.slots {
+		if s != 0 {
+			_, versions := x.entry(slot)
+			x.end(slot, versions, time)
+		}
+	}
+}
+
+// Forget removes a key with all its history.
+func (x *Index) Forget(key []byte) {
+	if slot, versions := x.find(key, hash(key)); versions != nil {
+		x.cut(slot, 0, len(versions))
+	}
+}
+
+// ForgetAll removes every key.
+func (x *Index) ForgetAll() {
+	for slot, s := range x.slots {
+		if s != 0 {
+			key, versions := x.entry(slot)
+			x.erase(key, versions)
+		}
+	}
+	x.reset()
+}
+
+func (x *Index) end(slot int, versions []version, time int64) {
+	if last := versions[len(versions)-1]; !last.deleted() {
+		time = max(time, last.time)
+		x.place(slot, versions, len(versions), time, nil)
+	}
+}
+
+// place stores a row, or for nil a delete, just before versions[i]. A delete
+// always follows the version that it deletes, even at the same time.
+func (x *Index) place(slot int, versions []version, i int, time int64, row []byte) {
+	key, _ := x.entry(slot)
+	x.write(key, time, row)
+	if i > 0 && versions[i-1].time == time && row != nil {
+		i--
+		x.releaseRow(versions[i])
+	} else {
+		versions = x.resize(slot, len(versions)+1)
+		copy(versions[i+1:], versions[i:])
+	}
+	versions[i] = x.newVersion(time, row)
+	x.supersede(expiry(versions))
+}
+
+// cut removes versions[from:to] of a key, and returns those that are left.
+func (x *Index) cut(slot, from, to int) []version {
+	key, versions := x.entry(slot)
+	x.erase(key, versions[from:to])
+	for _, v := range versions[from:to] {
+		x.releaseRow(v)
+	}
+	if to-from == len(versions) {
+		x.remove(slot)
+		return nil
+	}
+	copy(versions[from:], versions[to:])
+	return x.resize(slot, len(versions)-(to-from))
+}
+
+func (x *Index) write(key []byte, time int64, row []byte) {
+	if x.store != nil {
+		x.store.Set(x.keyInStore(key, time, row == nil), row)
+	}
+}
+
+func (x *Index) erase(key []byte, versions []version) {
+	if x.store == nil {
+		return
+	}
+	for _, v := range versions {
+		x.store.Delete(x.keyInStore(key, v.time, v.deleted()))
+	}
+}
+
+func (x *Index) keyInStore(key []byte, time int64, deleted bool) []byte {
+	x.storeKey = binary.BigEndian.AppendUint64(append(x.storeKey[:x.prefix], key...), uint64(time)^1<<63)
+	if deleted {
+		x.storeKey = append(x.storeKey, 0)
+	}
+	return x.storeKey
+}

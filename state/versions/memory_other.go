@@ -1,0 +1,5 @@
+//go:build !linux
+
+package versions
+
+func adviseHugePages([]byte) {}
