@@ -1,0 +1,154 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/asofdb/asof/checkpoint/codec"
+	"github.com/asofdb/asof/state"
+)
+
+// Pending is a checkpoint that is cut and not yet stored.
+type Pending struct {
+	series   *Series
+	snapshot *state.Snapshot
+	end      int64
+	// finished is a materialization that ended before the cut. Only such a one
+	// is sure to hold no write from after it.
+	finished *materialization
+}
+
+// Cut fixes the state of the next checkpoint as the writes so far. It does no
+// I/O. It must not be called while a Commit runs; an earlier Pending that was
+// never committed is given up.
+func (s *Series) Cut() *Pending {
+	p := &Pending{series: s, finished: s.materializer.finished()}
+	p.snapshot, p.end = s.store.Cut(), s.store.Position()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pending != nil {
+		s.pending.snapshot.Release()
+	}
+	s.pending = p
+	return p
+}
+
+// Commit stores the checkpoint and returns its number. Any goroutine may call
+// it, once, while writes go on. It keeps no reference to contents. If nothing
+// differs from the last checkpoint it writes nothing and returns that one's number.
+//
+// After an error the changes go into the next checkpoint, and this one is never
+// restored, unless the error is ErrInDoubt or ErrFenced.
+func (p *Pending) Commit(ctx context.Context, contents Contents) (number uint64, err error) {
+	s := p.series
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if s.closed {
+		return 0, errClosed
+	}
+	s.mu.Lock()
+	current := s.pending == p
+	if current {
+		s.pending = nil
+	}
+	s.mu.Unlock()
+	if !current {
+		return 0, errors.New("the checkpoint was committed already, or a later one is cut")
+	}
+	defer p.snapshot.Release()
+
+	last := s.retained[len(s.retained)-1]
+	next, err := p.store(ctx, contents, last)
+	if err != nil {
+		return 0, err
+	}
+	if !s.claim.inDoubt() && sameBody(&last.body, &next.body) {
+		if err := s.claim.check(ctx); err != nil {
+			return 0, err
+		}
+		return last.number, nil
+	}
+	if next.self, err = s.claim.commit(ctx, &next.manifest, last.manifest); err != nil {
+		return 0, err
+	}
+	s.complete(next, p.snapshot.Clone())
+	return next.number, nil
+}
+
+// store makes durable all that the manifest will name.
+func (p *Pending) store(ctx context.Context, contents Contents, last *checkpoint) (_ *checkpoint, err error) {
+	s, d := p.series, &p.series.draft
+	if err := s.store.Err(); err != nil {
+		return nil, err
+	}
+	if err := s.storeChanges(ctx, p.end); err != nil {
+		return nil, err
+	}
+	if p.finished != nil && p.finished.object != d.materialized.object {
+		d.adopt(*p.finished)
+	}
+	if err := s.storePages(ctx); err != nil {
+		return nil, err
+	}
+	c := &checkpoint{materialized: d.materialized, pages: d.pages, segments: d.segments, partData: cloneParts(contents.Parts)}
+	c.body = body{
+		exists: true, run: contents.Run, confirmed: contents.Confirmed,
+		base: d.materialized.object, page: d.lastPage(), recent: d.segments[d.paged:], tail: d.tail, end: d.end,
+	}
+	if last.exists {
+		c.parent = last.self
+	}
+	if c.parts, err = s.storeParts(ctx, c.partData, last); err != nil {
+		return nil, err
+	}
+	if c.outbox, err = s.storeOutbox(ctx, contents.Run, contents.Outbox); err != nil {
+		return nil, err
+	}
+	return c, p.snapshot.Wait()
+}
+
+func sameBody(a, b *body) bool {
+	if a.end != b.end {
+		return false
+	}
+	var x, y codec.Encoder
+	a.encodeTo(&x)
+	b.encodeTo(&y)
+	return bytes.Equal(x.Data, y.Data)
+}
+
+// complete makes c the last checkpoint, and discards what only expired ones need.
+func (s *Series) complete(c *checkpoint, snapshot *state.Snapshot) {
+	all := append(slices.Clone(s.retained), c)
+	n := max(0, len(all)-s.config.Retained)
+	if !all[0].exists {
+		n = max(n, 1)
+	}
+	s.mu.Lock()
+	s.retained = slices.Clone(all[n:])
+	s.snapshot, snapshot = snapshot, s.snapshot
+	s.mu.Unlock()
+	snapshot.Release()
+
+	manifests, data := s.claim.takeStale(), s.draft.written
+	for _, old := range all[:n] {
+		manifests = append(manifests, old.self.name)
+		if old.base != all[n].base || old.hasBlobs() { // else the next one needs all that it did
+			old.objects(func(name string) {
+				if name != old.self.name {
+					data = append(data, name)
+				}
+			})
+		}
+	}
+	s.cleaner.discard(append(manifests, unneeded(data, s.retained)...))
+	s.draft = newDraft(c)
+	s.materializer.consider(c)
+}
+
+func (b *body) hasBlobs() bool {
+	return slices.ContainsFunc(b.parts, func(p storedPart) bool { return p.object.name != "" }) ||
+		slices.ContainsFunc(b.outbox, func(o storedOutput) bool { return o.object.name != "" })
+}

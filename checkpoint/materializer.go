@@ -1,0 +1,167 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/asofdb/asof/state"
+)
+
+const (
+	// maxSegments starts a materialization however small the changelog is, so
+	// that a restore never has very many files to read.
+	maxSegments = 1024
+	// materializeRetry is the pause after a materialization that failed.
+	materializeRetry = 5 * time.Second
+)
+
+// materialization is a base and the object that holds it.
+type materialization struct {
+	object ref
+	base
+}
+
+// materializer copies the state store's files to storage in the background. It
+// starts one only when a completed checkpoint has adopted the one before, so
+// the files that it shares with that one cannot be cleaned under it.
+type materializer struct {
+	ctx    context.Context
+	series *Series
+	due    chan struct{}
+	work   sync.WaitGroup
+
+	mu      sync.Mutex
+	adopted materialization
+	running bool
+	result  *materialization // finished, and not yet adopted
+	written []string         // the objects that result added
+	timer   *time.Timer      // set while a start is scheduled
+	failed  bool             // the timer is the pause after a failure
+}
+
+func newMaterializer(ctx context.Context, s *Series, adopted materialization) *materializer {
+	return &materializer{ctx: ctx, series: s, adopted: adopted, due: make(chan struct{}, 1)}
+}
+
+// consider is told of each completed checkpoint, and starts or schedules the next materialization.
+func (m *materializer) consider(c *checkpoint) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.result != nil && m.result.object == c.base {
+		m.adopted, m.result, m.written = *m.result, nil, nil
+		select {
+		case <-m.due:
+		default:
+		}
+	}
+	switch size := c.end - m.adopted.position; {
+	case size == 0 || m.running || m.result != nil || m.failed:
+	case size >= m.series.config.MaterializeSize || len(c.segments) >= maxSegments:
+		m.start()
+	case m.timer == nil:
+		m.schedule(m.series.config.MaterializeInterval)
+	}
+}
+
+func (m *materializer) schedule(after time.Duration) {
+	var timer *time.Timer
+	timer = time.AfterFunc(after, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.timer == timer {
+			m.start()
+		}
+	})
+	m.timer = timer
+}
+
+func (m *materializer) unschedule() {
+	if m.timer != nil {
+		m.timer.Stop()
+	}
+	m.timer, m.failed = nil, false
+}
+
+func (m *materializer) start() {
+	m.unschedule()
+	if m.ctx.Err() != nil {
+		return
+	}
+	m.running = true
+	previous := m.adopted
+	m.work.Go(func() {
+		result, written, err := m.materialize(previous)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.running = false
+		if err == nil {
+			m.result, m.written = &result, written
+			select {
+			case m.due <- struct{}{}:
+			default:
+			}
+			return
+		}
+		m.series.cleaner.discard(written)
+		if m.ctx.Err() == nil {
+			m.series.config.Log.Warn("could not materialize state; the changelog goes on growing", "error", err)
+			m.schedule(min(materializeRetry, m.series.config.MaterializeInterval))
+			m.failed = true
+		}
+	})
+}
+
+func (m *materializer) materialize(previous materialization) (result materialization, written []string, err error) {
+	s := m.series
+	newName := func(k kind) string {
+		written = append(written, s.newName(k))
+		return written[len(written)-1]
+	}
+	shared := map[string]ref{}
+	for _, f := range previous.files {
+		shared[f.name] = f.object
+	}
+	err = s.store.Export(func(image state.Image) (err error) {
+		result.position = image.Position
+		for _, f := range image.Files {
+			stored := baseFile{name: f.Name}
+			switch {
+			case f.Immutable() && shared[f.Name].name != "":
+				stored.object = shared[f.Name]
+			case !f.Immutable() && f.Size <= s.config.InlineThreshold:
+				var content bytes.Buffer
+				err = f.CopyTo(&content)
+				stored.inline = content.Bytes()
+			default:
+				stored.object, err = s.folder.putStream(m.ctx, newName(kindFile), kindFile, f.Size, f.CopyTo)
+			}
+			if err != nil {
+				return err
+			}
+			result.files = append(result.files, stored)
+		}
+		return nil
+	})
+	if err == nil {
+		result.object, err = s.folder.put(m.ctx, newName(kindBase), kindBase, result.encode())
+	}
+	return result, written, err
+}
+
+// finished returns the materialization that waits to be adopted, or nil.
+func (m *materializer) finished() *materialization {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.result
+}
+
+// close waits for the work, whose context has ended, and returns the objects that were never adopted.
+func (m *materializer) close() []string {
+	m.mu.Lock()
+	m.unschedule()
+	m.mu.Unlock()
+	m.work.Wait()
+	return m.written
+}

@@ -1,0 +1,203 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/state"
+)
+
+// checkpoint is a manifest with the lists that it names read in. It never changes.
+type checkpoint struct {
+	manifest
+	self         ref
+	materialized materialization
+	pages        []ref
+	segments     []segment // those of the pages, then the recent ones
+	partData     []Part
+}
+
+// objects calls fn with the name of every object that c needs.
+func (c *checkpoint) objects(fn func(name string)) {
+	visit := func(r ref) {
+		if r.name != "" {
+			fn(r.name)
+		}
+	}
+	visit(c.self)
+	visit(c.base)
+	for _, f := range c.materialized.files {
+		visit(f.object)
+	}
+	for _, p := range c.pages {
+		visit(p)
+	}
+	for _, s := range c.segments {
+		visit(s.object)
+	}
+	for _, p := range c.parts {
+		visit(p.object)
+	}
+	for _, o := range c.outbox {
+		visit(o.object)
+	}
+}
+
+func (f folder) readManifest(ctx context.Context, name string) (*manifest, ref, error) {
+	data, sum, err := f.getNamed(ctx, name, kindManifest)
+	if err != nil {
+		return nil, ref{}, err
+	}
+	m, err := decodeManifest(f.describe(name), data)
+	if err == nil && numberedName(m.number, kindManifest) != name {
+		err = f.damaged(name, "it was written under another number")
+	}
+	return m, ref{name, sum}, err
+}
+
+// load reads what a manifest names, but for the state's data and the outbox.
+func (f folder) load(ctx context.Context, m *manifest, self ref) (*checkpoint, error) {
+	c := &checkpoint{manifest: *m, self: self}
+	if m.base.name != "" {
+		data, err := f.get(ctx, m.base, kindBase)
+		if err != nil {
+			return nil, err
+		}
+		c.materialized.object = m.base
+		if c.materialized.base, err = decodeBase(f.describe(m.base.name), data); err != nil {
+			return nil, err
+		}
+	}
+	lists := [][]segment{m.recent}
+	for r := m.page; r.name != ""; {
+		data, err := f.get(ctx, r, kindPage)
+		if err != nil {
+			return nil, err
+		}
+		p, err := decodePage(f.describe(r.name), data)
+		if err != nil {
+			return nil, err
+		}
+		c.pages, lists, r = append(c.pages, r), append(lists, p.segments), p.previous
+	}
+	slices.Reverse(c.pages)
+	slices.Reverse(lists)
+	c.segments = slices.Concat(lists...)
+	for _, p := range m.parts {
+		data, err := f.getBlob(ctx, p.blob)
+		if err != nil {
+			return nil, err
+		}
+		c.partData = append(c.partData, Part{ID: p.id, Fingerprint: p.fingerprint, Data: data})
+	}
+	return c, nil
+}
+
+func (f folder) getBlob(ctx context.Context, b blob) ([]byte, error) {
+	if b.object.name == "" {
+		return bytes.Clone(b.inline), nil
+	}
+	return f.get(ctx, b.object, kindBlob)
+}
+
+// contents returns the caller's side of a checkpoint, in memory that the caller may keep.
+func (f folder) contents(ctx context.Context, c *checkpoint) (*Contents, error) {
+	if !c.exists {
+		return nil, nil
+	}
+	contents := &Contents{Run: c.run, Parts: cloneParts(c.partData), Confirmed: c.confirmed}
+	for _, o := range c.outbox {
+		data, err := f.getBlob(ctx, o.blob)
+		if err != nil {
+			return nil, err
+		}
+		contents.Outbox = append(contents.Outbox, Output{Epoch: o.epoch, Data: data})
+	}
+	return contents, nil
+}
+
+func cloneParts(parts []Part) []Part {
+	parts = slices.Clone(parts)
+	for i := range parts {
+		parts[i].Data = bytes.Clone(parts[i].Data)
+	}
+	return parts
+}
+
+// restore builds the state of a checkpoint in a new store. It writes nothing to storage.
+func (f folder) restore(ctx context.Context, c *checkpoint, config Config) (*state.Store, error) {
+	var image *state.Image
+	if c.base.name != "" {
+		image = &state.Image{Position: c.materialized.position}
+		for _, file := range c.materialized.files {
+			image.Files = append(image.Files, state.File{Name: file.name, CopyTo: func(w io.Writer) error {
+				if file.object.name == "" {
+					_, err := w.Write(bytes.Clone(file.inline))
+					return err
+				}
+				return f.getStream(ctx, file.object, kindFile, w)
+			}})
+		}
+	}
+	store, err := state.Open(config.WorkDir, config.State, image)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.replay(ctx, c, store); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return store, nil
+}
+
+func (f folder) replay(ctx context.Context, c *checkpoint, store *state.Store) error {
+	apply := func(name string, records []byte, start, end int64) error {
+		at := store.Position()
+		if start > at || end < at || end-start != int64(len(records)) {
+			return f.damaged(name, "its changes do not follow those before")
+		}
+		if err := store.Replay(records[at-start:]); err != nil {
+			return f.damaged(name, err.Error())
+		}
+		return store.Err()
+	}
+	for _, s := range c.segments {
+		records, err := f.get(ctx, s.object, kindSegment)
+		if err != nil {
+			return err
+		}
+		if err := apply(s.object.name, records, s.start, s.end); err != nil {
+			return err
+		}
+	}
+	return apply(c.self.name, c.tail, c.end-int64(len(c.tail)), c.end)
+}
+
+// history returns the retained checkpoints, oldest first. Nothing is restored
+// from the older ones, so one that is gone or damaged only ends the list.
+func (s *Series) history(ctx context.Context, last *checkpoint) ([]*checkpoint, error) {
+	retained := []*checkpoint{last}
+	for c := last; len(retained) < s.config.Retained && c.parent.name != ""; {
+		m, self, err := s.folder.readManifest(ctx, c.parent.name)
+		if err == nil {
+			err = s.folder.pinned(c.parent, self.digest)
+		}
+		if err == nil {
+			c, err = s.folder.load(ctx, m, self)
+		}
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) && sqlerr.From(err).Code != sqlerr.DataCorrupted {
+				return nil, err
+			}
+			s.config.Log.Warn("an older checkpoint is no longer retained", "error", err)
+			break
+		}
+		retained = append(retained, c)
+	}
+	slices.Reverse(retained)
+	return retained, nil
+}

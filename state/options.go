@@ -1,0 +1,84 @@
+package state
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Cache is a block cache that stores share.
+type Cache struct{ pebble *pebble.Cache }
+
+// NewCache returns a cache of size bytes, which it takes only as it fills.
+func NewCache(size int64) *Cache { return &Cache{pebble.NewCache(size)} }
+
+// Close frees the cache once the stores that use it are gone. None may be opened on it after.
+func (c *Cache) Close() { c.pebble.Unref() }
+
+// Options says what a store runs on. The zero value works.
+type Options struct {
+	FS vfs.FS
+	// Cache, if nil, is a small one of the store's own.
+	Cache *Cache
+	Log   *slog.Logger
+	// Lookups tunes the store for Get, at a cost to writes. Without it the store
+	// is tuned for state that is written often and read only at a restart.
+	Lookups bool
+}
+
+// WithDefaults returns o with a file system and a log.
+func (o Options) WithDefaults() Options {
+	if o.FS == nil {
+		o.FS = vfs.Default
+	}
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	return o
+}
+
+func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
+	p := &pebble.Options{
+		FS:         fs,
+		DisableWAL: true,
+		// Checkpoints hold Pebble's files, so the format must not move with the library.
+		FormatMajorVersion:          pebble.FormatTableFormatV6,
+		Logger:                      logger{o.Log},
+		MemTableSize:                4 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       64,
+		L0StopWritesThreshold:       1000,
+		LBaseMaxBytes:               512 << 20,
+		MaxManifestFileSize:         256 << 10,
+		EventListener: &pebble.EventListener{
+			BackgroundError: fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { fail(info.Details) },
+		},
+	}
+	if o.Cache != nil {
+		p.Cache = o.Cache.pebble
+	}
+	p.Experimental.FileCacheShards = 1
+	p.TargetFileSizes[0] = 16 << 20
+	p.Levels[0].BlockSize = 32 << 10
+	p.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
+	if o.Lookups {
+		p.L0CompactionThreshold = 8
+		p.Levels[0].BlockSize = 8 << 10
+		p.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	p.EnsureDefaults()
+	return p
+}
+
+type logger struct{ log *slog.Logger }
+
+func (l logger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
+func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return. With write errors kept from Pebble, only a broken invariant reaches it.
+func (l logger) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
