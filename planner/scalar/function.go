@@ -1,6 +1,102 @@
 package scalar
 
-// Function is a row in the table of functions and operators.
+import (
+	"slices"
+
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Function is a row in the table of functions and operators: one overload.
+// Unless it is one of the special forms, a NULL argument gives a NULL result.
 type Function struct {
 	Name string
+	// Args and Returns say Numeric for both kinds of exact number.
+	Args    []types.Kind
+	Returns types.Kind
+	// Kernel names the code that evaluates it. Overloads may share one.
+	Kernel string
+	// Total is set if no arguments make it fail.
+	Total bool
+	// Volatile is set if its arguments do not settle its result.
+	Volatile bool
+
+	// refine, if set, is given the call once its arguments have the declared
+	// kinds, with Decimals still scaled. It may change the call and return true
+	// to finish it; otherwise the Decimals become Numerics.
+	refine func(c *Call) (bool, error)
 }
+
+// anyKind in Function.Args takes an argument of any type, cast to text.
+const anyKind = types.Unknown
+
+// The special forms. They have syntax and typing rules of their own, take
+// arguments of any type, and decide for themselves what a NULL means.
+var (
+	andForm = &Function{Name: "AND", Kernel: "and", Total: true}
+	orForm  = &Function{Name: "OR", Kernel: "or", Total: true}
+	notForm = &Function{Name: "NOT", Kernel: "not", Total: true}
+
+	isNullForm   = &Function{Name: "IS NULL", Kernel: "is_null", Total: true}
+	isTrueForm   = &Function{Name: "IS TRUE", Kernel: "is_true", Total: true}
+	isFalseForm  = &Function{Name: "IS FALSE", Kernel: "is_false", Total: true}
+	distinctForm = &Function{Name: "IS DISTINCT FROM", Kernel: "distinct", Total: true}
+
+	// The arguments of caseForm are pairs of condition and result, then the ELSE.
+	caseForm     = &Function{Name: "CASE", Kernel: "case", Total: true}
+	coalesceForm = &Function{Name: "COALESCE", Kernel: "coalesce", Total: true}
+	// The arguments of inForm are a value, then Consts of its type.
+	inForm = &Function{Name: "IN", Kernel: "in", Total: true}
+
+	// withForm evaluates its first argument once, and returns its second, in
+	// which subjectForm stands for the first.
+	withForm    = &Function{Name: "WITH", Kernel: "with", Total: true}
+	subjectForm = &Function{Name: "SUBJECT", Kernel: "subject", Total: true}
+
+	// Only an explicit cast cuts text short. A try cast gives NULL in place of an
+	// error, and an exact cast also in place of a value that is not equal.
+	implicitCast   = &Function{Name: "CAST", Kernel: "cast"}
+	assignmentCast = &Function{Name: "CAST", Kernel: "cast"}
+	explicitCast   = &Function{Name: "CAST", Kernel: "explicit_cast"}
+	tryCast        = &Function{Name: "TRY_CAST", Kernel: "try_cast", Total: true}
+	exactCast      = &Function{Name: "EXACT_CAST", Kernel: "exact_cast", Total: true}
+)
+
+// Functions returns every function that a Call can name.
+func Functions() []*Function {
+	return slices.Concat(table, []*Function{
+		decimalAdd, decimalSubtract, decimalMultiply, decimalModulo, decimalRound,
+		andForm, orForm, notForm, isNullForm, isTrueForm, isFalseForm, distinctForm, caseForm, coalesceForm,
+		inForm, withForm, subjectForm, implicitCast, assignmentCast, explicitCast, tryCast, exactCast,
+	})
+}
+
+var table = slices.Concat(comparisonRows(), numberRows(), datetimeRows(), textRows())
+
+var overloads = func() map[string][]*Function {
+	byName := map[string][]*Function{}
+	for _, f := range table {
+		byName[f.Name] = append(byName[f.Name], f)
+	}
+	return byName
+}()
+
+func row(name, kernel string, returns types.Kind, args ...types.Kind) *Function {
+	return &Function{Name: name, Kernel: kernel, Returns: returns, Args: args}
+}
+
+func (f *Function) total() *Function {
+	f.Total = true
+	return f
+}
+
+func (f *Function) volatile() *Function {
+	f.Volatile = true
+	return f
+}
+
+func (f *Function) refinedBy(refine func(*Call) (bool, error)) *Function {
+	f.refine = refine
+	return f
+}
+
+func (f *Function) call(t types.Type, args ...Expr) *Call { return &Call{Func: f, Args: args, T: t} }

@@ -1,0 +1,209 @@
+package scalar
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Scope gives meaning to the column names in an expression.
+type Scope interface {
+	Resolve(ref *ast.ColumnRef) (Expr, error)
+}
+
+// Bind types e. A bare string or NULL stays a Const of kind Unknown, to which
+// Assign, Condition or Resolved gives a type.
+func Bind(e ast.Expr, scope Scope) (Expr, error) {
+	b := binder{scope}
+	switch e := e.(type) {
+	case *ast.Literal:
+		return bindLiteral(e)
+	case *ast.ColumnRef:
+		return scope.Resolve(e)
+	case *ast.Unary:
+		return b.apply(e.Op, e.Pos, e.Operand)
+	case *ast.Binary:
+		return b.apply(e.Op, e.Pos, e.Left, e.Right)
+	case *ast.Call:
+		return b.call(e)
+	case *ast.Cast:
+		args, err := b.operands(e.Operand)
+		if err != nil {
+			return nil, err
+		}
+		return cast(args[0], e.Type, e.Pos)
+	case *ast.Logical:
+		if e.Op == ast.Or {
+			return b.logic(orForm, orForm.Name, e.Args...)
+		}
+		return b.logic(andForm, andForm.Name, e.Args...)
+	case *ast.Not:
+		return b.logic(notForm, notForm.Name, e.Operand)
+	case *ast.Is:
+		return negateIf(e.Not)(b.is(e))
+	case *ast.IsDistinct:
+		return negateIf(e.Not)(b.distinct(e))
+	case *ast.In:
+		return negateIf(e.Not)(b.in(e))
+	case *ast.Between:
+		return negateIf(e.Not)(b.between(e))
+	case *ast.Like:
+		return negateIf(e.Not)(b.like(e))
+	case *ast.Case:
+		return b.choice(e)
+	case *ast.Default:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context").
+			At(e.Pos).Hint("DEFAULT stands for a whole value in INSERT or UPDATE.")
+	case *ast.Star:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "* is not allowed in this context").
+			At(e.Pos).Hint("Name a column.")
+	}
+	return nil, sqlerr.New(sqlerr.InternalError, "cannot bind an expression of type %T", e)
+}
+
+type binder struct{ scope Scope }
+
+var boolType = types.Of(boolean)
+
+func bindLiteral(e *ast.Literal) (Expr, error) {
+	switch e.Kind {
+	case ast.Null:
+		return &Const{Value: types.Null}, nil
+	case ast.Boolean:
+		return readLiteral(&Const{Value: types.TextValue(e.Text)}, boolType, e.Pos)
+	case ast.String:
+		return readLiteral(&Const{Value: types.TextValue(e.Text)}, types.Of(types.Unknown), e.Pos)
+	}
+	n, err := strconv.ParseInt(e.Text, 10, 64)
+	switch {
+	case err != nil:
+		return coerce(operand{&Const{Value: types.TextValue(e.Text)}, e.Pos}, numeric)
+	case n == int64(int32(n)):
+		return &Const{Value: types.Value{Int: n}, T: types.Of(int4)}, nil
+	}
+	return &Const{Value: types.Value{Int: n}, T: types.Of(int8)}, nil
+}
+
+func (b binder) operands(list ...ast.Expr) ([]operand, error) {
+	out := make([]operand, len(list))
+	for i, e := range list {
+		bound, err := Bind(e, b.scope)
+		if err != nil {
+			return nil, err
+		}
+		out[i] = operand{bound, e.Position()}
+	}
+	return out, nil
+}
+
+func (b binder) apply(name string, pos sqlerr.Pos, list ...ast.Expr) (Expr, error) {
+	args, err := b.operands(list...)
+	if err != nil {
+		return nil, err
+	}
+	return asExpr(apply(name, pos, args...))
+}
+
+// asExpr keeps a nil call from becoming an Expr that is not nil.
+func asExpr(c *Call, err error) (Expr, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+var aggregates = strings.Fields(`array_agg avg bit_and bit_or bool_and bool_or count every first_value json_agg
+	jsonb_agg last_value listagg max min stddev stddev_pop stddev_samp string_agg sum var_pop var_samp variance`)
+
+func (b binder) call(e *ast.Call) (Expr, error) {
+	switch name := e.Name.Name; {
+	case slices.Contains(aggregates, name):
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "aggregate function %s is not supported", name).
+			At(e.Pos).Hint("Select the rows, and aggregate them in the client or in the system that they are written to.")
+	case name == "coalesce" && len(e.Args) > 0:
+		return b.coalesce(e)
+	case name == "nullif" && len(e.Args) == 2:
+		return b.nullIf(e)
+	case name == "coalesce" || name == "nullif":
+		return nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of arguments for %s", strings.ToUpper(name)).
+			At(e.Pos).Hint("Write COALESCE(a, b, ...) or NULLIF(a, b).")
+	default:
+		return b.apply(name, e.Pos, e.Args...)
+	}
+}
+
+// logic binds a form whose arguments are all conditions.
+func (b binder) logic(form *Function, clause string, list ...ast.Expr) (Expr, error) {
+	args, err := b.operands(list...)
+	if err != nil {
+		return nil, err
+	}
+	c := form.call(boolType, make([]Expr, len(args))...)
+	for i, arg := range args {
+		if c.Args[i], err = Condition(arg.Expr, clause, arg.pos); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func negateIf(not bool) func(Expr, error) (Expr, error) {
+	return func(e Expr, err error) (Expr, error) {
+		if err != nil || !not {
+			return e, err
+		}
+		return notForm.call(boolType, e), nil
+	}
+}
+
+func (b binder) is(e *ast.Is) (Expr, error) {
+	switch e.Test {
+	case ast.IsTrue:
+		return b.logic(isTrueForm, isTrueForm.Name, e.Operand)
+	case ast.IsFalse:
+		return b.logic(isFalseForm, isFalseForm.Name, e.Operand)
+	case ast.IsUnknown:
+		return b.logic(isNullForm, "IS UNKNOWN", e.Operand)
+	}
+	arg, err := Bind(e.Operand, b.scope)
+	if err != nil {
+		return nil, err
+	}
+	return isNullForm.call(boolType, Resolved(arg)), nil
+}
+
+func (b binder) distinct(e *ast.IsDistinct) (Expr, error) {
+	args, err := b.operands(e.Left, e.Right)
+	if err != nil {
+		return nil, err
+	}
+	equal, err := apply("=", e.Pos, args...)
+	if err != nil {
+		return nil, err
+	}
+	return distinctForm.call(boolType, equal.Args...), nil
+}
+
+func (b binder) like(e *ast.Like) (Expr, error) {
+	args, err := b.operands(e.Operand, e.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	if e.Escape != nil {
+		escape, err := b.operands(e.Escape)
+		if err != nil {
+			return nil, err
+		}
+		if args[1].Expr, err = apply("like_escape", e.Pos, args[1], escape[0]); err != nil {
+			return nil, err
+		}
+	}
+	if e.IgnoreCase {
+		return asExpr(apply("~~*", e.Pos, args...))
+	}
+	return asExpr(apply("~~", e.Pos, args...))
+}

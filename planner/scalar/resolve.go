@@ -1,0 +1,279 @@
+package scalar
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// operand is a bound expression with the place where it was written.
+type operand struct {
+	Expr
+	pos sqlerr.Pos
+}
+
+// typeCategory groups kinds as Postgres does to choose among overloads.
+type typeCategory uint8
+
+const (
+	pseudo typeCategory = iota
+	booleans
+	numbers
+	texts
+	binaries
+	datetimes
+	timespans
+)
+
+var categories = map[types.Kind]typeCategory{
+	boolean: booleans, text: texts, bytea: binaries, interval: timespans,
+	int2: numbers, int4: numbers, int8: numbers, float4: numbers, float8: numbers, numeric: numbers, types.Decimal: numbers,
+	date: datetimes, time: datetimes, timestamp: datetimes, timestamptz: datetimes,
+}
+
+func category(k types.Kind) typeCategory { return categories[k] }
+
+// preferred reports whether k wins a tie within its category.
+func preferred(k types.Kind) bool {
+	return k == boolean || k == float8 || k == text || k == timestamptz || k == interval
+}
+
+func isOperator(name string) bool { return strings.Trim(name, "+-*/<>=~!@#%^&|`?") == "" }
+
+// apply binds a call of the function or operator that has this name.
+func apply(name string, pos sqlerr.Pos, args ...operand) (*Call, error) {
+	f, err := resolve(name, pos, args)
+	if err != nil {
+		return nil, err
+	}
+	c := f.call(types.Of(f.Returns), make([]Expr, len(args))...)
+	for i, arg := range args {
+		if f.Args[i] == anyKind {
+			c.Args[i], err = cast(arg, types.Of(text), pos)
+		} else {
+			c.Args[i], err = coerce(arg, f.Args[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if f.refine != nil {
+		if done, err := f.refine(c); err != nil {
+			return nil, sqlerr.From(err).At(pos)
+		} else if done {
+			return c, nil
+		}
+	}
+	for i, arg := range c.Args {
+		if arg.Type().Kind == types.Decimal {
+			c.Args[i] = widen(arg, types.Of(numeric))
+		}
+	}
+	return c, nil
+}
+
+// resolve chooses an overload by the rules in the chapter "Type Conversion" of
+// Postgres's manual.
+func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
+	kinds := make([]types.Kind, len(args))
+	for i, arg := range args {
+		kinds[i] = kindOf(arg.Type())
+	}
+	// Beside an operand that has a type, a literal is first tried as that type.
+	exact := kinds
+	if isOperator(name) && len(kinds) == 2 && slices.Contains(kinds, types.Unknown) {
+		exact = assumeAlike(kinds)
+	}
+	var candidates []*Function
+	for _, f := range overloads[name] {
+		if slices.Equal(f.Args, exact) && !slices.Contains(exact, types.Unknown) {
+			return f, nil
+		}
+		if f.accepts(kinds) {
+			candidates = append(candidates, f)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, errUndefined(name, kinds).At(pos)
+	}
+	candidates = keepBest(candidates, kinds, func(param, arg types.Kind) bool { return param == arg })
+	candidates = keepBest(candidates, kinds, func(param, arg types.Kind) bool {
+		return param == arg || preferred(param) && category(param) == category(arg)
+	})
+	candidates = guessLiterals(candidates, kinds)
+	if len(candidates) > 1 {
+		alike := assumeAlike(kinds)
+		candidates = slices.DeleteFunc(candidates, func(f *Function) bool { return !f.accepts(alike) })
+	}
+	if len(candidates) == 1 {
+		return candidates[0], nil
+	}
+	format := "function %s is not unique"
+	if isOperator(name) {
+		format = "operator is not unique: %s"
+	}
+	return nil, sqlerr.New(sqlerr.AmbiguousFunction, format, signature(name, kinds)).
+		At(pos).Hint("Cast the arguments to say which one you mean.")
+}
+
+func (f *Function) accepts(kinds []types.Kind) bool {
+	return slices.EqualFunc(f.Args, kinds, func(param, arg types.Kind) bool {
+		return param == anyKind || castBetween(arg, param) == implicitly
+	})
+}
+
+// assumeAlike gives literals the kind of the other arguments, if those have only one.
+func assumeAlike(kinds []types.Kind) []types.Kind {
+	known := slices.Max(kinds)
+	if slices.ContainsFunc(kinds, func(k types.Kind) bool { return k != known && k != types.Unknown }) {
+		return kinds
+	}
+	return slices.Repeat([]types.Kind{known}, len(kinds))
+}
+
+// keepBest keeps the candidates that match the most arguments that have a type.
+func keepBest(candidates []*Function, kinds []types.Kind, match func(param, arg types.Kind) bool) (best []*Function) {
+	most := 0
+	for _, f := range candidates {
+		n := 0
+		for i, k := range kinds {
+			if k != types.Unknown && match(f.Args[i], k) {
+				n++
+			}
+		}
+		if n > most {
+			best, most = nil, n
+		}
+		if n == most {
+			best = append(best, f)
+		}
+	}
+	return best
+}
+
+// guessLiterals takes each literal as text if a candidate would, or else as the
+// one category that they all want, and then favours that category's preferred kind.
+func guessLiterals(candidates []*Function, kinds []types.Kind) []*Function {
+	kept := slices.Clone(candidates)
+	for i, k := range kinds {
+		if k != types.Unknown {
+			continue
+		}
+		some := func(test func(types.Kind) bool) bool {
+			return slices.ContainsFunc(candidates, func(f *Function) bool { return test(f.Args[i]) })
+		}
+		guess := category(candidates[0].Args[i])
+		if some(func(param types.Kind) bool { return param == text }) {
+			guess = texts
+		} else if some(func(param types.Kind) bool { return category(param) != guess }) {
+			return candidates
+		}
+		picky := some(func(param types.Kind) bool { return category(param) == guess && preferred(param) })
+		kept = slices.DeleteFunc(kept, func(f *Function) bool {
+			return category(f.Args[i]) != guess || picky && !preferred(f.Args[i])
+		})
+	}
+	if len(kept) == 0 {
+		return candidates
+	}
+	return kept
+}
+
+func signature(name string, kinds []types.Kind) string {
+	words := make([]string, len(kinds))
+	for i, k := range kinds {
+		words[i] = k.String()
+	}
+	if isOperator(name) && len(words) > 0 {
+		return strings.Join(slices.Insert(words, len(words)-1, name), " ")
+	}
+	return name + "(" + strings.Join(words, ", ") + ")"
+}
+
+func errUndefined(name string, kinds []types.Kind) *sqlerr.Error {
+	if isOperator(name) {
+		err := sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", signature(name, kinds))
+		if len(overloads[name]) == 0 {
+			return err.Hint("The operators are + - * / %% ^ || and the comparisons.")
+		}
+		return err.Hint("No operator matches the given name and argument types. You might need to add explicit type casts.")
+	}
+	err := sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", signature(name, kinds))
+	var choices []string
+	for _, f := range overloads[name] {
+		choices = append(choices, signature(name, f.Args))
+	}
+	if len(choices) > 0 {
+		return err.Hint("There is %s. You might need to add explicit type casts.", strings.Join(choices, ", "))
+	}
+	names := slices.AppendSeq([]string{"coalesce", "nullif"}, maps.Keys(overloads))
+	names = slices.DeleteFunc(names, isOperator)
+	slices.Sort(names)
+	return err.Hint("The functions are: %s.", strings.Join(names, ", ")).Suggest(name, names)
+}
+
+// commonKind chooses the kind that the branches of a construct such as CASE take.
+func commonKind(construct string, list []operand) (types.Kind, error) {
+	common := types.Unknown
+	for _, e := range list {
+		switch k := kindOf(e.Type()); {
+		case k == types.Unknown:
+		case common == types.Unknown || category(k) == category(common) && castBetween(common, k) == implicitly:
+			common = k
+		case category(k) != category(common):
+			return 0, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, k).
+				At(e.pos).Hint("Cast them to one type.")
+		case castBetween(k, common) != implicitly:
+			return 0, sqlerr.New(sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, k, common).
+				At(e.pos).Hint("Cast them to one type.")
+		}
+	}
+	if common == types.Unknown {
+		return text, nil
+	}
+	return common, nil
+}
+
+func coerceAll(list []operand, k types.Kind) (out []Expr, err error) {
+	out = make([]Expr, len(list))
+	for i, e := range list {
+		if out[i], err = coerce(e, k); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+// unify converts the branches of a construct to one type. Decimals of different
+// scales become Numerics, so that each value keeps its own.
+func unify(construct string, list []operand) ([]Expr, error) {
+	k, err := commonKind(construct, list)
+	if err != nil {
+		return nil, err
+	}
+	out, err := coerceAll(list, k)
+	if err != nil {
+		return nil, err
+	}
+	values := slices.DeleteFunc(slices.Clone(out), isNullConst)
+	if len(values) == 0 {
+		values = out
+	}
+	t := values[0].Type()
+	if slices.ContainsFunc(values, func(e Expr) bool { return e.Type() != t }) {
+		union, ok := decimalUnion(values, 0)
+		if t = types.Of(k); ok && !slices.ContainsFunc(values, func(e Expr) bool { return e.Type().Scale != union.Scale }) {
+			t = union
+		}
+	}
+	widenAll(out, t)
+	return out, nil
+}
+
+func isNullConst(e Expr) bool {
+	c, ok := e.(*Const)
+	return ok && c.Value.Null
+}
