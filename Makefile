@@ -1,0 +1,43 @@
+# docs/development.md describes these targets and what each needs.
+
+export CGO_ENABLED := 0
+
+LINT_VERSION := v2.12.2
+LINT := .cache/bin/golangci-lint
+
+# make interop FULL=1 adds the long tests.
+FULL ?=
+
+# make bench CASES=file/asof,file/flink-heap ORDERS=1000000 RUNS=1
+CASES ?=
+ORDERS ?= 10000000
+RUNS ?= 3
+SEED ?= 1
+
+.PHONY: build test lint demo interop bench clean
+
+build:
+	go build -o bin/asof ./cmd/asof
+
+test:
+	go test ./...
+
+lint:
+	@$(LINT) version --short 2>/dev/null | grep -qx '$(LINT_VERSION:v%=%)' || \
+		GOBIN='$(CURDIR)/$(dir $(LINT))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	go vet -tags interop ./...
+	$(LINT) run --allow-parallel-runners --build-tags interop ./...
+
+demo: build
+	bin/asof demo
+
+interop:
+	ASOF_FULL='$(FULL)' go test -tags interop -count=1 -timeout 40m -v ./interop
+
+bench: build
+	go build -o bin/bench ./bench
+	bin/bench -asof bin/asof -cases '$(CASES)' -orders $(ORDERS) -runs $(RUNS) -seed $(SEED)
+
+# Downloads and benchmark data stay: remove .cache to be rid of those.
+clean:
+	rm -rf bin

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/asofdb/asof/bench/enrich"
+	"github.com/asofdb/asof/interop/peers"
+)
+
+const (
+	viaFile  = "file"
+	viaKafka = "kafka"
+
+	// reference is the engine that the others' times are divided by.
+	reference = "asof"
+)
+
+// A benchCase is one engine on one transport.
+type benchCase struct {
+	transport, engine string
+	run               enrich.Engine
+	once              bool // too slow to repeat
+}
+
+func allCases(binary string) []benchCase {
+	return []benchCase{
+		{viaFile, reference, enrich.Asof(binary), false},
+		{viaFile, "flink-heap", enrich.Flink{}.Run, false},
+		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
+		{viaKafka, reference, enrich.Asof(binary), false},
+		{viaKafka, "flink-heap", enrich.Flink{Kafka: true}.Run, false},
+		{viaKafka, "flink-aligned", enrich.Flink{Kafka: true, Aligned: true}.Run, false},
+	}
+}
+
+func (c benchCase) name() string { return c.transport + "/" + c.engine }
+
+func (c benchCase) matches(word string) bool {
+	return word == c.transport || word == c.engine || word == c.name()
+}
+
+// selectCases keeps, in their order, the cases that a word of list matches.
+// An empty list keeps all.
+func selectCases(cases []benchCase, list string) ([]benchCase, error) {
+	if list == "" {
+		return cases, nil
+	}
+	words := strings.Split(list, ",")
+	var selected []benchCase
+	var names []string
+	for _, c := range cases {
+		names = append(names, c.name())
+		if slices.ContainsFunc(words, c.matches) {
+			selected = append(selected, c)
+		}
+	}
+	for _, word := range words {
+		if !slices.ContainsFunc(cases, func(c benchCase) bool { return c.matches(word) }) {
+			return nil, fmt.Errorf("no case matches %q: there are %s", word, strings.Join(names, ", "))
+		}
+	}
+	return selected, nil
+}
+
+// runOnce runs the case in a new directory under work, and removes it if the
+// output was right.
+func (c benchCase) runOnce(ctx context.Context, data enrich.Data, kafka *peers.Kafka, work string) (enrich.Usage, error) {
+	dir, err := os.MkdirTemp(work, c.engine+"-")
+	if err != nil {
+		return enrich.Usage{}, err
+	}
+	var usage enrich.Usage
+	if c.transport == viaKafka {
+		usage, err = data.RunKafka(ctx, c.run, dir, kafka)
+	} else {
+		usage, err = data.RunFiles(ctx, c.run, dir)
+	}
+	if err != nil {
+		return enrich.Usage{}, err
+	}
+	return usage, os.RemoveAll(dir)
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/asofdb/asof/bench/enrich"
+)
+
+func TestTableComparesMediansWithinATransport(t *testing.T) {
+	run := func(seconds time.Duration, mib int64) enrich.Usage {
+		return enrich.Usage{Wall: seconds * time.Second, CPU: 2 * seconds * time.Second, PeakBytes: mib << 20}
+	}
+	lines := strings.Split(table([]result{
+		{viaFile, "asof", []enrich.Usage{run(30, 100), run(9, 300), run(10, 200)}},
+		{viaFile, "flink-heap", []enrich.Usage{run(50, 900), run(60, 800)}},
+		{viaKafka, "flink-heap", []enrich.Usage{run(70, 700)}},
+	}), "\n")
+	assert.Equal(t, []string{
+		"| file | asof | 3 | 10.0 | 9.0 to 30.0 | 1.0 | 20.0 | 300 |",
+		"| file | flink-heap | 2 | 55.0 | 50.0 to 60.0 | 5.5 | 110.0 | 900 |",
+		"| kafka | flink-heap | 1 | 70.0 | - | - | 140.0 | 700 |",
+		"",
+	}, lines[2:])
+}
+
+func TestCasesAreSelectedByTransportEngineOrBoth(t *testing.T) {
+	for list, want := range map[string][]string{
+		"file":                       {"file/asof", "file/flink-heap", "file/flink-rocksdb"},
+		"asof,file/asof":             {"file/asof", "kafka/asof"},
+		"kafka/asof,file/flink-heap": {"file/flink-heap", "kafka/asof"},
+	} {
+		cases, err := selectCases(allCases("asof"), list)
+		require.NoError(t, err)
+		var names []string
+		for _, c := range cases {
+			names = append(names, c.name())
+		}
+		assert.Equal(t, want, names)
+	}
+	_, err := selectCases(allCases("asof"), "asof,flink")
+	assert.ErrorContains(t, err, `no case matches "flink"`)
+}
