@@ -1,0 +1,243 @@
+package sql
+
+import (
+	"strings"
+
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+const (
+	aggregateHint  = "Select the rows, and aggregate them in the client."
+	subqueryHint   = "A subquery can stand only in FROM."
+	quantifierHint = "Use IN with a list."
+)
+
+var (
+	// valueKeywords are calls without parentheses. The timeKeywords among them
+	// may have a precision.
+	valueKeywords = wordSet(`current_date current_time current_timestamp localtime localtimestamp
+		current_user current_role session_user user current_catalog current_schema`)
+	timeKeywords = wordSet("current_time current_timestamp localtime localtimestamp")
+
+	aggregates = wordSet(`count sum avg min max bool_and bool_or every array_agg string_agg json_agg jsonb_agg
+		stddev stddev_pop stddev_samp variance var_pop var_samp listagg`)
+	// keywordFunctions can have keywords among their arguments, as in
+	// SUBSTRING(s FROM 2). argumentKeywords are those keywords.
+	keywordFunctions = wordSet("substring trim overlay floor ceil ceiling try_cast treat")
+	argumentKeywords = wordSet("from for both leading trailing placing similar to as")
+
+	unbuiltOperands = []unbuilt{
+		{"exists (", "EXISTS", subqueryHint},
+		{"any (", "ANY", quantifierHint},
+		{"some (", "SOME", quantifierHint},
+		{"all (", "ALL", quantifierHint},
+		{"array [", "ARRAY", scalarTypesHint},
+		{"array (", "ARRAY", scalarTypesHint},
+		{"row (", "ROW", scalarTypesHint},
+		{"extract (", "EXTRACT", "Cast the value to date or to time for that part of it."},
+		{"position (", "POSITION", "To test for a substring, use LIKE."},
+		{"operator (", "OPERATOR()", "Write the operator alone."},
+	}
+	unbuiltCallClauses = []unbuilt{
+		{"over", "a window function", aggregateHint},
+		{"filter (", "FILTER", aggregateHint},
+		{"within group", "", aggregateHint},
+	}
+)
+
+func (p *parser) carryOperand() {
+	switch t := p.peek(0); {
+	case p.carryLiteral():
+	case t.kind == parameterToken:
+		fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter %s", t.text).At(t.pos()).Hint(preparedHint))
+	case p.at("("):
+		p.carryParentheses()
+	case p.at("case"):
+		p.carryCase()
+	case p.at("cast"):
+		p.carryCastCall()
+	case valueKeywords[t.syntax()]:
+		p.carryValueKeyword()
+	case t.isName() && p.atTypedLiteral():
+		p.carryTypedLiteral()
+	default:
+		p.refuse(unbuiltOperands...)
+		p.carryName()
+	}
+}
+
+// atNegativeNumber reports whether a minus sign comes next that applies to a
+// number and nothing more. In -1::text, the cast comes first.
+func (p *parser) atNegativeNumber() bool {
+	return p.at("-") && p.peek(1).kind == numberToken && p.peek(2).syntax() != "::"
+}
+
+// carryLiteral writes a literal as a placeholder.
+func (p *parser) carryLiteral() bool {
+	t := p.peek(0)
+	kind, text := ast.Number, t.text
+	switch {
+	case t.kind == numberToken:
+	case t.kind == stringToken:
+		kind = ast.String
+	case p.at("null"):
+		kind, text = ast.Null, ""
+	case p.at("true") || p.at("false"):
+		kind = ast.Boolean
+	case p.atNegativeNumber():
+		text = p.next().text + p.peek(0).text
+	default:
+		return false
+	}
+	p.next()
+	p.placeholder(&ast.Literal{Pos: t.pos(), Kind: kind, Text: text})
+	return true
+}
+
+// carryTypedLiteral writes DATE '...' and its like as a placeholder for a cast.
+func (p *parser) carryTypedLiteral() {
+	cast := &ast.Cast{Pos: p.pos(), Type: p.typeName()}
+	value := &ast.Literal{Pos: p.pos(), Kind: ast.String, Text: p.stringValue("a value")}
+	if cast.Type.Kind == types.Interval {
+		if q, ok := p.qualifier(); ok {
+			value.Text = q.apply(value.Text)
+		}
+	}
+	cast.Operand = value
+	p.placeholder(cast)
+}
+
+func (p *parser) atQuery() bool {
+	return p.at("select") || p.at("with") || p.at("table") || p.at("values (")
+}
+
+func (p *parser) refuseSubquery() {
+	if p.atQuery() {
+		fail(notSupported(p.pos(), "a subquery in an expression", subqueryHint))
+	}
+}
+
+func (p *parser) carryParentheses() {
+	pos := p.pos()
+	p.enter()
+	p.pass("(")
+	p.refuseSubquery()
+	p.carryExpr()
+	if p.at(",") {
+		fail(notSupported(pos, "a row of values", "Compare the values one by one."))
+	}
+	p.expect(")")
+	p.emit(")")
+	p.leave()
+}
+
+func (p *parser) carryCase() {
+	p.enter()
+	p.emitNoted("case", &ast.Case{Pos: p.next().pos()})
+	if !p.at("when") {
+		p.carryExpr()
+	}
+	for more := true; more; more = p.at("when") {
+		p.emitNoted("when", ast.When{Pos: p.pos()})
+		p.expect("when")
+		p.carryExpr()
+		p.expect("then")
+		p.emit("then")
+		p.carryExpr()
+	}
+	if p.pass("else") {
+		p.carryExpr()
+	}
+	p.expect("end")
+	p.emit("end")
+	p.leave()
+}
+
+// carryCastCall writes CAST(a AS type) as (a)::type is written.
+func (p *parser) carryCastCall() {
+	pos := p.pos()
+	p.enter()
+	p.expect("cast (")
+	p.emit("(")
+	p.carryExpr()
+	p.expect("as")
+	p.emit(")")
+	p.carryCast(&ast.Cast{Pos: pos, Type: p.typeName()})
+	p.expect(")")
+	p.leave()
+}
+
+// carryValueKeyword writes CURRENT_TIMESTAMP and its like as a placeholder for a call.
+func (p *parser) carryValueKeyword() {
+	call := &ast.Call{Pos: p.pos(), Name: p.label("a keyword")}
+	if timeKeywords[call.Name.Name] && p.at("(") {
+		digits := p.peek(1)
+		p.modifier("precision of "+strings.ToUpper(call.Name.Name), 0, 9)
+		call.Args = []ast.Expr{&ast.Literal{Pos: digits.pos(), Kind: ast.Number, Text: digits.text}}
+	} else if call.Name.Name == "current_schema" {
+		p.accept("( )")
+	}
+	p.placeholder(call)
+}
+
+// carryName writes a column, with its qualifiers, as one placeholder. A name
+// before a parenthesis is a function's.
+func (p *parser) carryName() {
+	t := p.peek(0)
+	if !t.isName() && (!functionOnly[t.syntax()] || p.peek(1).syntax() != "(") {
+		fail(p.expectedName("an expression"))
+	}
+	if p.at("interval") && p.peek(1).kind == numberToken {
+		p.next()
+		fail(p.unexpected("The value of an interval is a string: INTERVAL '5' SECOND."))
+	}
+	ref := &ast.ColumnRef{Pos: t.pos(), Column: p.label("a name")}
+	for p.accept(".") {
+		p.refuse(unbuilt{"*", "a whole row as a value", "Name the columns."})
+		if ref.Schema.Name != "" {
+			fail(notSupported(ref.Pos, "a name of more than three parts", "Write column, table.column or schema.table.column."))
+		}
+		ref.Schema, ref.Table, ref.Column = ref.Table, ref.Column, p.label("a column name")
+	}
+	switch {
+	case !p.at("("):
+		p.placeholder(ref)
+	case ref.Schema.Name != "" || ref.Table.Name != "" && ref.Table.Name != "pg_catalog":
+		fail(notSupported(ref.Pos, "a function in a schema", "Write the function's name alone."))
+	default:
+		p.carryCall(&ast.Call{Pos: ref.Pos, Name: ref.Column})
+	}
+}
+
+// carryCall writes f(a, b) as p(a, b), so that no name is special to TiDB.
+func (p *parser) carryCall(call *ast.Call) {
+	name := call.Name.Name
+	if aggregates[name] {
+		fail(notSupported(call.Pos, "aggregate function "+name, aggregateHint))
+	}
+	refuseKeyword := func() {
+		if word := p.peek(0).syntax(); keywordFunctions[name] && argumentKeywords[word] {
+			fail(notSupported(p.pos(), strings.ToUpper(word)+" in the arguments of "+name, "Only a list of arguments with commas is read."))
+		}
+	}
+	p.enter()
+	p.placeholder(call)
+	p.pass("(")
+	p.refuse(unbuilt{"* )", "an aggregate function", aggregateHint}, unbuilt{"distinct", "an aggregate function", aggregateHint})
+	refuseKeyword()
+	for more := !p.at(")"); more; more = p.pass(",") {
+		p.refuse(unbuilt{"variadic", "", "List the arguments."})
+		p.carryExpr()
+		refuseKeyword()
+		p.refuse(
+			unbuilt{"=>", "a named argument", "Give the arguments in order."},
+			unbuilt{":=", "a named argument", "Give the arguments in order."},
+			unbuilt{"order by", "an aggregate function", aggregateHint})
+	}
+	p.endList()
+	p.emit(")")
+	p.leave()
+	p.refuse(unbuiltCallClauses...)
+}

@@ -1,0 +1,115 @@
+// Package sql turns text into the trees of package ast.
+//
+// A lexer with Postgres's rules makes tokens. A hand-written parser reads the
+// statements that TiDB has no grammar for. Queries, writes and expressions go
+// over the bridge (bridge.go), which rewrites them as text that the TiDB parser
+// reads with Postgres's meaning, and come back through the converter
+// (convert.go). TiDB never sees the user's text, and none of its types leaves
+// this package.
+package sql
+
+import (
+	"math"
+	"strings"
+
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// Limits bounds what Parse takes. A field left at zero allows the most that
+// the parser can.
+type Limits struct {
+	// StatementSize is the most bytes in one statement.
+	StatementSize int
+	// Nesting is the most levels of parentheses, CASE and nested joins. No tree
+	// is much more than ten times as high, which bounds chains of operators and
+	// of joins. A chain of AND or of OR is one node.
+	Nesting int
+}
+
+const (
+	maxNesting = 10_000
+	// linksPerLevel is how many links of a chain weigh as much as one level.
+	linksPerLevel = 10
+)
+
+// Statement is one statement of a text.
+type Statement struct {
+	// AST has positions in the whole text.
+	AST ast.Statement
+	// Text is the statement's source without its semicolon. It parses alone.
+	Text string
+	// Pos is where Text starts.
+	Pos sqlerr.Pos
+	// Canonical is the statement's tokens and hints, one space apart, with
+	// keywords in lower case. Like Text, it may hold secrets.
+	Canonical string
+}
+
+// Parse parses the statements of text, which semicolons separate, and leaves
+// out the empty ones. If any is bad it returns none, and a *sqlerr.Error that
+// has a position. It is safe for concurrent use.
+func Parse(text string, limits Limits) (statements []Statement, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case failure:
+			statements, err = nil, r.err
+		default:
+			panic(r)
+		}
+	}()
+	if limits.StatementSize <= 0 || limits.StatementSize > math.MaxInt32 {
+		limits.StatementSize = math.MaxInt32
+	}
+	if limits.Nesting <= 0 || limits.Nesting > maxNesting {
+		limits.Nesting = maxNesting
+	}
+	checkEncoding(text)
+	lex := lexer{src: text}
+	var tokens []token
+	for lex.offset < len(text) {
+		p := parser{src: text, limits: limits}
+		tokens, p.hints = lex.statement(tokens[:0], limits.StatementSize)
+		if len(tokens) == 1 {
+			continue
+		}
+		p.tokens = tokens
+		tree := p.wholeStatement()
+		start, end := p.extent()
+		statements = append(statements, Statement{
+			AST: tree, Text: text[start:end], Pos: sqlerr.Pos(start + 1), Canonical: p.canonical(end - start),
+		})
+	}
+	return statements, nil
+}
+
+// extent returns the offsets of the statement's first byte and of its end.
+func (p *parser) extent() (start, end int) {
+	start, end = p.tokens[0].start, p.tokens[len(p.tokens)-2].end()
+	if n := len(p.hints); n > 0 {
+		start, end = min(start, p.hints[0].start), max(end, p.hints[n-1].end())
+	}
+	return start, end
+}
+
+func (p *parser) canonical(size int) string {
+	var b strings.Builder
+	b.Grow(size + len(p.tokens))
+	write := func(s string) {
+		if b.Len() > 0 {
+			b.WriteByte(' ')
+		}
+		b.WriteString(s)
+	}
+	hints := p.hints
+	for i, t := range p.tokens {
+		for ; len(hints) > 0 && hints[0].before == i; hints = hints[1:] {
+			write(hints[0].canonical)
+		}
+		if t.kind != endToken {
+			write(t.canonical(p.src))
+		}
+	}
+	return b.String()
+}

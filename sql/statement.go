@@ -1,0 +1,234 @@
+package sql
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+const (
+	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, RESUME JOB, FLUSH and EXPLAIN."
+	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
+	objectsHint     = "The kinds of object are TABLE, MATERIALIZED VIEW and JOB."
+	recreateHint    = "DROP the object and CREATE it again."
+	jobHint         = "A job can be created, resumed after a failure, and dropped."
+	preparedHint    = "Send the statement itself, with its values written in."
+)
+
+// unbuiltStatements has the first word of each statement of Postgres or Flink
+// that asof cannot run, with a hint if there is a better one than the list.
+var unbuiltStatements = map[string]string{
+	"begin": transactionHint, "start": transactionHint, "commit": transactionHint, "end": transactionHint,
+	"rollback": transactionHint, "abort": transactionHint, "savepoint": transactionHint, "release": transactionHint,
+	"prepare": preparedHint, "execute": preparedHint, "deallocate": preparedHint,
+	"pause": jobHint, "stop": jobHint, "alter": recreateHint,
+	"copy":     "Use INSERT, or a table with the filesystem connector.",
+	"truncate": "Use DELETE without WHERE.", "refresh": "A materialized view keeps itself up to date.",
+	"describe": "Use SHOW CREATE TABLE.", "desc": "Use SHOW CREATE TABLE.",
+	"merge": "INSERT replaces a row that has the same primary key.", "subscribe": "Query a materialized view instead.",
+	"analyze": "", "analyse": "", "call": "", "checkpoint": "", "close": "", "cluster": "", "comment": "",
+	"declare": "", "discard": "", "do": "", "fetch": "", "grant": "", "import": "", "listen": "", "load": "",
+	"lock": "", "move": "", "notify": "", "reassign": "", "reindex": "", "revoke": "", "security": "",
+	"unlisten": "", "use": "", "vacuum": "",
+}
+
+// unbuiltObjects has the words that can follow CREATE or DROP in Postgres or Flink.
+var unbuiltObjects = wordSet(`access aggregate cast catalog collation constraint conversion database default
+	domain event extension foreign function global group index language local model operator owned policy
+	procedural procedure publication recursive role routine rule savepoint schema sequence server statistics
+	subscription system tablespace temporary text transform trigger trusted type unique unlogged user`)
+
+func (p *parser) wholeStatement() ast.Statement {
+	s := p.statement()
+	if !p.atEnd() {
+		fail(p.unexpected("The statement could end before this. Check for a missing comma, operator or semicolon."))
+	}
+	if p.deferred != nil {
+		fail(p.deferred)
+	}
+	p.placeHints(s)
+	return s
+}
+
+func (p *parser) statement() ast.Statement {
+	switch p.peek(0).syntax() {
+	case "select", "(", "with", "values", "table":
+		return p.query()
+	case "insert":
+		return p.insert()
+	case "update":
+		return p.update()
+	case "delete":
+		return p.delete()
+	case "create":
+		return p.create()
+	case "drop":
+		return p.drop()
+	case "show":
+		return p.show()
+	case "set":
+		return p.set()
+	case "reset":
+		return p.reset()
+	case "resume":
+		return p.resume()
+	case "flush":
+		return p.flush()
+	case "explain":
+		return p.explain()
+	}
+	fail(p.unknownStatement())
+	return nil
+}
+
+func (p *parser) unknownStatement() *sqlerr.Error {
+	p.refuse(unbuilt{"execute statement set", "", "Run each INSERT as a job of its own."})
+	word := p.peek(0).syntax()
+	if hint, ok := unbuiltStatements[word]; ok {
+		return notSupported(p.pos(), strings.ToUpper(word), cmp.Or(hint, statementsHint))
+	}
+	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET RESUME FLUSH EXPLAIN")
+	if nearest, ok := sqlerr.Nearest(word, known); ok {
+		return p.unexpected("Perhaps you meant " + nearest + ".")
+	}
+	return p.unexpected(statementsHint)
+}
+
+func (p *parser) create() ast.Statement {
+	pos := p.next().pos()
+	p.refuse(unbuilt{"or replace", "CREATE OR REPLACE", recreateHint}, unbuilt{"or alter", "CREATE OR ALTER", recreateHint})
+	temporary := p.accept("temporary") || p.accept("temp")
+	if temporary && (p.at("materialized") || p.at("job")) {
+		fail(p.unexpected("Only a table can be temporary."))
+	}
+	switch p.objectKind("CREATE") {
+	case ast.Table:
+		return p.createTable(pos, temporary)
+	case ast.MaterializedView:
+		return p.createMaterializedView(pos)
+	default:
+		return p.createJob(pos)
+	}
+}
+
+func (p *parser) objectKind(verb string) ast.ObjectKind {
+	p.refuse(
+		unbuilt{"view", verb + " VIEW", "Use a MATERIALIZED VIEW, or a subquery in FROM."},
+		unbuilt{"materialized table", verb + " MATERIALIZED TABLE", "Use a MATERIALIZED VIEW."})
+	switch word := p.peek(0).syntax(); {
+	case p.accept("table"):
+		return ast.Table
+	case p.accept("job"):
+		return ast.Job
+	case unbuiltObjects[word]:
+		fail(notSupported(p.pos(), verb+" "+strings.ToUpper(word), objectsHint))
+	case word != "materialized":
+		fail(p.expected("TABLE, MATERIALIZED VIEW or JOB"))
+	}
+	p.expect("materialized view")
+	return ast.MaterializedView
+}
+
+func (p *parser) objectName(kind ast.ObjectKind) ast.TableName {
+	if kind == ast.Job {
+		return ast.TableName{Pos: p.pos(), Name: p.jobName()}
+	}
+	return p.tableName()
+}
+
+// jobName also takes a string, which is how Flink names a job.
+func (p *parser) jobName() ast.Ident {
+	if t := p.peek(0); t.kind == stringToken && t.text != "" {
+		p.next()
+		return ast.Ident{Pos: t.pos(), Name: t.text, Spelling: t.text}
+	}
+	return p.name("a job name")
+}
+
+func (p *parser) ifNotExists() bool {
+	if !p.at("if not") {
+		return false
+	}
+	p.expect("if not exists")
+	return true
+}
+
+func (p *parser) createMaterializedView(pos sqlerr.Pos) ast.Statement {
+	s := &ast.CreateMaterializedView{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.tableName()}
+	if p.at("(") {
+		s.Columns = p.columnList()
+	}
+	p.refuse(unbuilt{"with (", "WITH on a materialized view", "Use SET before CREATE, or an OPTIONS hint on a table."})
+	p.expect("as")
+	s.Query = p.query()
+	p.refuse(unbuilt{"with no data", "", "Leave it out: a materialized view fills itself."})
+	p.accept("with data")
+	return s
+}
+
+func (p *parser) createJob(pos sqlerr.Pos) ast.Statement {
+	s := &ast.CreateJob{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.jobName()}
+	p.expect("as")
+	if !p.at("insert") {
+		fail(p.expected("INSERT INTO table SELECT ..."))
+	}
+	s.Insert = p.insert()
+	return s
+}
+
+func (p *parser) drop() ast.Statement {
+	s := &ast.Drop{Pos: p.next().pos(), Kind: p.objectKind("DROP"), IfExists: p.accept("if exists")}
+	s.Name = p.objectName(s.Kind)
+	p.refuse(unbuilt{",", "DROP of several objects", "Write one DROP for each."})
+	if s.Cascade = p.accept("cascade"); !s.Cascade {
+		p.accept("restrict")
+	}
+	return s
+}
+
+func (p *parser) resume() ast.Statement {
+	pos := p.pos()
+	p.expect("resume job")
+	s := &ast.ResumeJob{Pos: pos, Name: p.jobName()}
+	p.refuse(unbuilt{"skip record", "", "To pass over bad records, give the table the option 'on-error' = 'skip'."})
+	return s
+}
+
+func (p *parser) flush() ast.Statement {
+	s := &ast.Flush{Pos: p.next().pos()}
+	if p.accept("job") {
+		s.Job = p.jobName()
+	}
+	return s
+}
+
+var explainOptions = wordSet(`analyze analyse verbose costs settings buffers wal timing summary format
+	estimated_cost changelog_mode json_execution_plan plan_advice`)
+
+func (p *parser) explain() ast.Statement {
+	const hint = "EXPLAIN takes a query, an INSERT, CREATE MATERIALIZED VIEW or CREATE JOB, and no options."
+	s := &ast.Explain{Pos: p.next().pos()}
+	p.accept("plan for")
+	option := p.peek(0)
+	if p.at("(") {
+		option = p.peek(1)
+	}
+	if explainOptions[option.syntax()] {
+		fail(notSupported(option.pos(), "EXPLAIN "+strings.ToUpper(option.text), hint))
+	}
+	if p.at("explain") {
+		fail(p.unexpected(hint))
+	}
+	first := p.index
+	switch s.Statement = p.statement(); s.Statement.(type) {
+	case *ast.Select, *ast.Insert, *ast.CreateMaterializedView, *ast.CreateJob:
+	case *ast.Update, *ast.Delete:
+		fail(notSupported(s.Statement.Position(), "EXPLAIN of UPDATE or DELETE", hint))
+	default:
+		p.index = first
+		fail(p.unexpected(hint))
+	}
+	return s
+}
