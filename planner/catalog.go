@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"time"
 
 	"github.com/asofdb/asof/planner/scalar"
@@ -48,6 +49,9 @@ type Table struct {
 	Options map[string]string
 	// Policy holds the rest.
 	Policy Policy
+
+	// idleTimeoutGiven is set if Policy.IdleTimeout came from an option.
+	idleTimeoutGiven bool
 }
 
 // TableColumn is a physical, metadata or computed column.
@@ -114,4 +118,48 @@ func (t *Table) Physical() []int {
 		}
 	}
 	return columns
+}
+
+// Writable lists the columns that an INSERT gives values to: those that are
+// neither computed nor virtual.
+func (t *Table) Writable() []int {
+	var columns []int
+	for i, c := range t.Columns {
+		if c.Computed == nil && !c.Virtual {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// RowID is the metadata key of the bigint column that an UPDATE or a DELETE
+// adds, last, to its copy of a stored table. It identifies a row in the store.
+const RowID = "row-id"
+
+// column returns the index of the column with a name, or -1.
+func (t *Table) column(name string) int {
+	return slices.IndexFunc(t.Columns, func(c TableColumn) bool { return c.Name == name })
+}
+
+// names returns the names of some columns.
+func (t *Table) names(columns []int) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = t.Columns[c].Name
+	}
+	return names
+}
+
+// value returns a column's value over the table's columns that are not computed.
+func (t *Table) value(column int) scalar.Expr {
+	c := t.Columns[column]
+	if c.Computed != nil {
+		return c.Computed
+	}
+	return &scalar.Column{Index: column, T: c.Type}
+}
+
+// String returns the kind as messages name it.
+func (k TableKind) String() string {
+	return [...]string{"stored table", "connector table", "materialized view", "system view"}[k]
 }

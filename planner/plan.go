@@ -51,6 +51,8 @@ type Scan struct {
 	// and alias and on the scan's role, not on its place in the plan.
 	ID    string
 	Table *Table
+	// Alias is what the query calls the table.
+	Alias string
 	// Read lists the table's columns to decode, in rising order. None is computed.
 	Read []int
 	// Output and Watermark are over the columns of Read, in that order.
@@ -62,6 +64,9 @@ type Scan struct {
 	Dimension, History bool
 	// OnError is the table's policy with the default resolved.
 	OnError OnError
+
+	// declared holds, for each of Output, which of the table's columns it is.
+	declared []int
 }
 
 // Values is a fixed list of rows, such as the one empty row under SELECT 1.
@@ -185,10 +190,34 @@ type Plan struct {
 	Root Node
 	// Target is the table of an INSERT, UPDATE or DELETE. For an INSERT, Root
 	// has its columns that are neither computed nor virtual, in order and of
-	// their types.
+	// their types. For a DELETE, Root has the RowID of each row. For an UPDATE
+	// it has that, followed by the new values of the physical columns.
 	Target *Table
 	// OneOff is set if the plan runs once, over its inputs as they are now.
 	OneOff bool
 	// Notices are things to tell the user, such as a hint that has no effect.
 	Notices []string
+
+	// action says, for Explain, what is done with the rows.
+	action string
+}
+
+// Scans returns the plan's scans: that of the facts, then the dimensions in the
+// order of their joins.
+func (p *Plan) Scans() []*Scan {
+	var scans []*Scan
+	walk(p.Root, func(n Node) {
+		if scan, ok := n.(*Scan); ok {
+			scans = append(scans, scan)
+		}
+	})
+	return scans
+}
+
+// walk visits every node, after its inputs.
+func walk(n Node, visit func(Node)) {
+	for _, input := range n.Inputs() {
+		walk(input, visit)
+	}
+	visit(n)
 }

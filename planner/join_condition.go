@@ -1,0 +1,117 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// joinConditions returns the scope of a joined row, and the conditions that ON,
+// USING or NATURAL puts on it.
+func joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error) {
+	names := slices.Concat(left, right)
+	if e.On != nil {
+		on, err := bindCondition(e.On, names, "JOIN/ON")
+		if err != nil {
+			return nil, nil, err
+		}
+		return names, scalar.Conjuncts(on), nil
+	}
+	using := e.Using
+	if e.Natural {
+		for _, name := range left.distinct(func(b binding) string { return b.name }) {
+			if slices.ContainsFunc(right, func(b binding) bool { return b.name == name }) {
+				using = append(using, ast.Ident{Pos: e.Pos, Name: name})
+			}
+		}
+	}
+	var merged scope
+	var conditions []scalar.Expr
+	for _, name := range using {
+		if slices.ContainsFunc(merged, func(b binding) bool { return b.name == name.Name }) {
+			return nil, nil, sqlerr.New(sqlerr.DuplicateColumn, "column name %q appears more than once in USING clause", name.Name).At(name.Pos)
+		}
+		column, equal, err := mergeColumn(name, left, right)
+		if err != nil {
+			return nil, nil, err
+		}
+		merged, conditions = append(merged, column), append(conditions, equal)
+		for i := range names {
+			names[i].qualifiedOnly = names[i].qualifiedOnly || names[i].name == name.Name
+		}
+	}
+	return append(merged, names...), conditions, nil
+}
+
+// mergeColumn returns the one column that USING makes of two, and their equality.
+func mergeColumn(name ast.Ident, left, right scope) (merged binding, equal scalar.Expr, err error) {
+	ref := &ast.ColumnRef{Pos: name.Pos, Column: name}
+	l, err := left.find(ref)
+	if err != nil {
+		return binding{}, nil, err
+	}
+	r, err := right.find(ref)
+	if err != nil {
+		return binding{}, nil, err
+	}
+	o := operands{}
+	both := []ast.Expr{o.add(l.value, name.Pos), o.add(r.value, name.Pos)}
+	if equal, err = scalar.Bind(&ast.Binary{Pos: name.Pos, Op: "=", Left: both[0], Right: both[1]}, o); err != nil {
+		return binding{}, nil, err
+	}
+	merged = binding{name: name.Name, value: l.value, proctime: l.proctime}
+	if l.value.Type() != r.value.Type() {
+		merged.value, err = scalar.Bind(&ast.Call{Pos: name.Pos, Name: ast.Ident{Name: "coalesce"}, Args: both}, o)
+	}
+	return merged, equal, err
+}
+
+// takeKeys finds, for each column of the dimension's key, a condition that equates
+// it with a value of the fact, whose columns are the first of the joined row. The
+// conditions that are left become n.Condition.
+func (n *TemporalJoin) takeKeys(conditions []scalar.Expr, factColumns int, e *ast.Join) error {
+	var missing []string
+	for _, key := range n.Dimension.Key {
+		column := n.Dimension.Columns[key]
+		var fact scalar.Expr
+		i := slices.IndexFunc(conditions, func(c scalar.Expr) bool {
+			fact = equatedWith(c, factColumns+key, factColumns)
+			return fact != nil
+		})
+		if i < 0 {
+			missing = append(missing, n.Dimension.Alias+"."+column.Name)
+			continue
+		}
+		factKey, dimensionKey, err := scalar.JoinKey(fact, &scalar.Column{Index: key, T: column.Type})
+		if err != nil {
+			return sqlerr.From(err).At(e.Pos)
+		}
+		n.FactKey, n.DimensionKey = append(n.FactKey, factKey), append(n.DimensionKey, dimensionKey)
+		conditions = slices.Delete(slices.Clone(conditions), i, i+1)
+	}
+	if len(missing) > 0 {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "temporal join on %q needs its whole primary key", n.Dimension.Table.Name).At(e.Pos).
+			Hint("Add to ON, with AND, a condition that equates a value of the facts with the bare column: %s.", commas(missing))
+	}
+	if len(conditions) > 0 {
+		n.Condition = scalar.And(conditions)
+	}
+	return nil
+}
+
+// equatedWith returns the value of the fact that a condition equates with a
+// column of the dimension, or nil.
+func equatedWith(condition scalar.Expr, column, factColumns int) scalar.Expr {
+	left, right, ok := scalar.EqualityOperands(condition)
+	if !ok {
+		return nil
+	}
+	for _, sides := range [][2]scalar.Expr{{left, right}, {right, left}} {
+		if c, ok := sides[0].(*scalar.Column); ok && c.Index == column && readsOnlyFirst(factColumns, sides[1]) {
+			return sides[1]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// The functions here are the only ones that work out Properties. The binder and
+// the rules never change a node: they build another with these.
+
+// reading returns a copy of s that outputs the given columns of its table, and
+// reads only what they and the watermark, if it is wanted, need.
+func (s Scan) reading(declared []int, watermark bool) *Scan {
+	t := s.Table
+	s.declared, s.Read, s.Watermark = declared, nil, nil
+	s.Columns = make([]Column, len(declared))
+	s.Output = make([]scalar.Expr, len(declared))
+	for i, d := range declared {
+		s.Columns[i] = Column{t.Columns[d].Name, t.Columns[d].Type, watermark && d == t.Watermark.Column}
+		s.Output[i] = t.value(d)
+	}
+	if watermark {
+		s.Watermark = t.Watermark.Expr
+	}
+	s.Read = union(columnsOf(s.Output...), columnsOf(s.Watermark))
+	s.Output = renumberAll(s.Output, s.Read)
+	s.Watermark = renumber(s.Watermark, s.Read)
+	s.Key = positions(t.Key, declared)
+	return &s
+}
+
+func newFilter(input Node, condition scalar.Expr) *Filter {
+	return &Filter{Properties: *input.Props(), Input: input, Condition: condition}
+}
+
+func newProject(input Node, exprs []scalar.Expr, names []string) *Project {
+	in := input.Props()
+	n := &Project{Input: input, Exprs: exprs}
+	n.Stream = in.Stream
+	n.Columns = make([]Column, len(exprs))
+	sources := make([]int, len(exprs))
+	for i, e := range exprs {
+		n.Columns[i], sources[i] = Column{Name: names[i], Type: e.Type()}, -1
+		if c, ok := e.(*scalar.Column); ok {
+			n.Columns[i].Watermarked, sources[i] = in.Columns[c.Index].Watermarked, c.Index
+		}
+	}
+	n.Key = positions(in.Key, sources)
+	return n
+}
+
+// over returns a copy of n on another input.
+func (n Normalize) over(input Node) *Normalize {
+	n.Input, n.Properties = input, *input.Props()
+	n.Stream = types.Retracting
+	if n.Final {
+		n.Stream = types.AppendOnly
+	}
+	return &n
+}
+
+// over returns a copy of n on other facts. A fact gives at most one row, so the
+// facts' key is the join's.
+func (n TemporalJoin) over(fact Node) *TemporalJoin {
+	n.Fact, n.Properties = fact, *fact.Props()
+	n.Columns = slices.Clone(n.Columns)
+	for _, i := range n.Fetch {
+		c := n.Dimension.Columns[i]
+		n.Columns = append(n.Columns, Column{Name: c.Name, Type: c.Type})
+	}
+	return &n
+}
+
+// withInput returns a copy of n whose first input is another with the same types of columns.
+func withInput(n, input Node) Node {
+	switch n := n.(type) {
+	case *Filter:
+		return newFilter(input, n.Condition)
+	case *Project:
+		return newProject(input, n.Exprs, n.names())
+	case *Normalize:
+		return n.over(input)
+	case *TemporalJoin:
+		return n.over(input)
+	case *Sort:
+		return &Sort{Properties: *input.Props(), Input: input, Keys: n.Keys, Top: n.Top}
+	case *Limit:
+		return &Limit{Properties: *input.Props(), Input: input, Offset: n.Offset, Count: n.Count}
+	}
+	return n
+}
+
+// transform replaces each node by what f makes of it, inputs first. It leaves
+// dimensions alone.
+func transform(n Node, f func(Node) Node) Node {
+	if inputs := n.Inputs(); len(inputs) > 0 {
+		n = withInput(n, transform(inputs[0], f))
+	}
+	return f(n)
+}
+
+func (p *Properties) names() []string {
+	names := make([]string, len(p.Columns))
+	for i, c := range p.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// references returns an expression for each column.
+func (p *Properties) references() []scalar.Expr {
+	exprs := make([]scalar.Expr, len(p.Columns))
+	for i, c := range p.Columns {
+		exprs[i] = &scalar.Column{Index: i, T: c.Type}
+	}
+	return exprs
+}

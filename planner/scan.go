@@ -1,0 +1,153 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// relation is a bound FROM clause: rows, and the names for what is in them.
+type relation struct {
+	node  Node
+	scope scope
+}
+
+// use is what a statement does with a table.
+type use uint8
+
+const (
+	asSource use = iota
+	asDimension
+	asTarget
+)
+
+// table finds the table that ref names, and applies its OPTIONS hint to a copy.
+func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
+	name := ref.Name
+	t := b.Catalog.Table(name.Schema.Name, name.Name.Name)
+	if t == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).
+			Hint("SHOW TABLES lists the tables and views.").Suggest(name.String(), b.Catalog.Names())
+	}
+	if len(ref.Options) == 0 {
+		return t, nil
+	}
+	if t.Kind == MaterializedView || t.Kind == SystemView {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s %q takes no options", t.Kind, t.Name).At(ref.Options[0].Pos)
+	}
+	for _, o := range ref.Options {
+		if o.Key == connectorKey || o.Key == retentionKey {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "a hint cannot change option '%s'", o.Key).At(o.Pos).
+				Hint("It is set by CREATE TABLE.")
+		}
+	}
+	hinted := *t
+	notices, err := hinted.applyOptions(ref.Options)
+	if err != nil {
+		return nil, err
+	}
+	b.notices = append(b.notices, notices...)
+	for _, o := range ref.Options {
+		switch {
+		case u == asTarget && (slices.Contains(PolicyKeys, o.Key) || ignoredFormat(o.Key) != ""):
+			b.notices = append(b.notices, noEffectNotice(o.Key, "it is about reading, and "+t.Name+" is written"))
+		case u == asSource && strings.HasPrefix(o.Key, "join."):
+			b.notices = append(b.notices, noEffectNotice(o.Key, t.Name+" is not a dimension here"))
+		}
+	}
+	return &hinted, nil
+}
+
+func aliasOf(ref *ast.TableRef) string { return cmp.Or(ref.Alias.Name, ref.Name.Name.Name) }
+
+// source reads a table that does not feed a dimension port.
+func (b *binder) source(t *Table, ref *ast.TableRef) (relation, error) {
+	if !b.oneOff && (t.Kind == MaterializedView || t.Kind == SystemView) {
+		hint := "Query it with a plain SELECT."
+		if t.Kind == MaterializedView {
+			hint = "Read the view's own tables instead, with its query as a subquery."
+		}
+		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a job cannot read %s %q", t.Kind, t.Name).At(ref.Pos).Hint("%s", hint)
+	}
+	alias := aliasOf(ref)
+	scan := Scan{ID: b.id("source", t, alias), Table: t, Alias: alias}
+	if !b.oneOff || t.Kind == ConnectorTable {
+		var err error
+		if scan.Stream, err = b.Catalog.Stream(t); err != nil {
+			return relation{}, sqlerr.From(err).At(ref.Pos)
+		}
+	}
+	scan.OnError = b.onError(t, scan.Stream != types.AppendOnly)
+	if scan.Stream != types.AppendOnly {
+		return b.changingSource(scan), nil
+	}
+	// A one-off query keeps all history, so it has no use for a watermark.
+	node := scan.reading(upTo(len(t.Columns)), t.Watermark != nil && !b.oneOff)
+	names := tableScope(t, alias)
+	for i, column := range node.references() {
+		names[i].value = column
+	}
+	return relation{node, names}, nil
+}
+
+// changingSource reads a table that has updates or deletes. Its computed columns
+// are worked out where they are used, above any Normalize, so they never see a
+// delete that holds only a key.
+func (b *binder) changingSource(scan Scan) relation {
+	t := scan.Table
+	declared := t.Physical()
+	if scan.Stream == types.Retracting {
+		// A retraction comes with its own record's metadata, not its row's.
+		declared = slices.DeleteFunc(declared, func(c int) bool { return t.Columns[c].Metadata != "" })
+	}
+	names := tableScope(t, scan.Alias)
+	for i := range names {
+		if read := columnsOf(names[i].value); len(positions(read, declared)) == len(read) {
+			names[i].value = renumber(names[i].value, declared)
+			continue
+		}
+		names[i].refusal = sqlerr.New(sqlerr.FeatureNotSupported, "column %q comes from metadata, and %q is change data with no primary key", names[i].name, t.Name).
+			Hint("Declare a PRIMARY KEY, so that a change can be matched with the row that it replaces.")
+	}
+	var node Node = scan.reading(declared, false)
+	if b.oneOff || scan.Stream == types.Upserting {
+		node = Normalize{ID: b.id("normalize", t, scan.Alias), Final: b.oneOff}.over(node)
+	}
+	return relation{node, names}
+}
+
+// onError resolves a table's policy. In a one-off plan there are no dead letters,
+// and only a connector has records to skip.
+func (b *binder) onError(t *Table, changes bool) OnError {
+	switch policy := t.Policy.OnError; {
+	case b.oneOff && (policy != OnErrorSkip || t.Kind != ConnectorTable):
+		return OnErrorFail
+	case policy != OnErrorDefault:
+		return policy
+	case changes:
+		return OnErrorFail
+	}
+	return OnErrorDeadLetter
+}
+
+// dimension reads the whole of a table, whatever the query uses of it.
+func (b *binder) dimension(t *Table, ref *ast.TableRef, history bool) (*Scan, error) {
+	stream, err := b.Catalog.Stream(t)
+	if err != nil {
+		return nil, sqlerr.From(err).At(ref.Pos)
+	}
+	alias := aliasOf(ref)
+	scan := Scan{ID: b.id("dimension", t, alias), Table: t, Alias: alias, Dimension: true, History: history, OnError: b.onError(t, true)}
+	scan.Stream = stream
+	return scan.reading(dimensionColumns(t), history), nil
+}
+
+// dimensionColumns lists the columns that a dimension's state holds.
+func dimensionColumns(t *Table) []int {
+	return slices.DeleteFunc(upTo(len(t.Columns)), func(c int) bool { return scalar.IsProctime(t.value(c)) })
+}
