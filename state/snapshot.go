@@ -155,3 +155,6 @@ func (it *Iterator) Close() error {
 	it.view.release()
 	return err
 }
+
+// Err returns the failure that stopped the iterator, or the store's.
+func (it *Iterator) Err() error { return it.view.db.check(it.iter.Error()) }

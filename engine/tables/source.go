@@ -1,0 +1,210 @@
+package tables
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+	"github.com/asofdb/asof/state"
+)
+
+// Source returns a table's committed changes, as one partition. Column
+// len(t.Types) is the row's id, a bigint, in a row that is being added.
+//
+// A new reader starts at offset 0 and skips the rows that died before its Start,
+// unless it asks for history. A bounded one stops at its Start, so without
+// history it gets the present rows.
+func (s *Store) Source(t *Def) connector.Source { return newSource(&source{store: s, table: t}) }
+
+// Source is like the store's, but ends at the start of the transaction, whose
+// own changes it does not see. Any goroutine may use it while the transaction runs.
+func (tx *Tx) Source(t *Def) connector.Source {
+	return newSource(&source{store: tx.store, table: t, fixed: tx.before})
+}
+
+type source struct {
+	store *Store
+	table *Def
+	fixed *state.Snapshot // a transaction's
+}
+
+func newSource(s *source) connector.Source {
+	if s.table.keepsHistory() {
+		return historySource{s}
+	}
+	return s
+}
+
+type historySource struct{ *source }
+
+// Horizon implements connector.Trimming. If the table cannot be read, any version may be missing.
+func (s historySource) Horizon() int64 {
+	snapshot, h, err := s.look()
+	if err != nil {
+		return math.MaxInt64
+	}
+	snapshot.Release()
+	return h.horizon
+}
+
+func (s *source) Stream() types.Stream {
+	if s.table.AppendOnly {
+		return types.AppendOnly
+	}
+	return types.Retracting
+}
+
+// look returns the table as it is now. The caller releases the snapshot.
+func (s *source) look() (snapshot *state.Snapshot, h header, err error) {
+	if s.fixed != nil {
+		snapshot = s.fixed.Clone()
+	} else if snapshot, err = s.store.series.Snapshot(); err != nil {
+		return nil, h, errClosed
+	}
+	if h, err = readHeader(snapshot, s.table.ID); err != nil {
+		snapshot.Release()
+		return nil, h, err
+	}
+	return snapshot, h, nil
+}
+
+func (s *source) bounded(spec connector.ReadSpec) bool { return spec.Bounded || s.fixed != nil }
+
+func (s *source) wantsHistory(spec connector.ReadSpec) bool {
+	return spec.History && s.table.keepsHistory() && (spec.Dimension || !s.bounded(spec))
+}
+
+// identityPrefix is followed, in an identity, by the reader's floor: it needs no
+// row that died before that offset, or knew it to be gone from the start.
+func (s *source) identityPrefix() string { return fmt.Sprintf("%s/%d/", s.store.run, s.table.ID) }
+
+func (s *source) Start(ctx context.Context, spec connector.ReadSpec) ([]connector.Partition, error) {
+	history := s.wantsHistory(spec)
+	if history && !s.bounded(spec) {
+		// A compaction that began before the reader's hold must end before its floor is set.
+		if err := s.store.compacting.take(ctx); err != nil {
+			return nil, err
+		}
+		defer s.store.compacting.give()
+	}
+	snapshot, h, err := s.look()
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Release()
+	floor := h.next
+	if history {
+		floor = h.trimmed
+	}
+	p := connector.Partition{Name: s.table.Name, Stop: connector.Unbounded, Identity: s.identityPrefix() + strconv.FormatInt(floor, 10)}
+	if s.bounded(spec) {
+		p.Stop = h.next
+		if s.fixed == nil && !p.Ended() {
+			s.store.pin(p, snapshot.Clone())
+		}
+	}
+	return []connector.Partition{p}, nil
+}
+
+func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (connector.Reader, error) {
+	if len(from) != 1 {
+		return nil, s.foreign()
+	}
+	p := from[0]
+	rest, ok := strings.CutPrefix(p.Identity, s.identityPrefix())
+	floor, err := strconv.ParseInt(rest, 10, 64)
+	if !ok || err != nil || p.Offset < 0 {
+		return nil, s.foreign()
+	}
+	r := &reader{source: s, spec: spec, start: p, at: p, floor: floor}
+	if !s.wantsHistory(spec) {
+		r.since = floor
+	}
+	if p.Ended() {
+		return r, nil
+	}
+	if p.Stop != connector.Unbounded {
+		// The cursor opened here takes the reader all the way, on one snapshot.
+		if snapshot := s.store.unpin(p); snapshot != nil {
+			defer snapshot.Release()
+			h, err := readHeader(snapshot, s.table.ID)
+			if err == nil {
+				err = r.advance(snapshot, h)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return r, nil
+		}
+	}
+	if err := r.refresh(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *source) foreign() error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
+		"the saved position is not one in table %q: the table was dropped, or its store replaced", s.table.Name).
+		Hint("Create the job again to read the table from its start.")
+}
+
+// pinLife is how long a bounded Start waits for its Open. A later Open still
+// gets the same rows, unless a compaction has removed one, which is an error.
+const pinLife = time.Minute
+
+// pin keeps the snapshot of a bounded Start for its Open.
+type pin struct {
+	position connector.Partition
+	snapshot *state.Snapshot
+	timer    *time.Timer
+}
+
+func (s *Store) pin(position connector.Partition, snapshot *state.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isClosed() {
+		snapshot.Release()
+		return
+	}
+	p := &pin{position: position, snapshot: snapshot}
+	s.pins[p] = struct{}{}
+	p.timer = time.AfterFunc(pinLife, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if _, ok := s.pins[p]; ok {
+			delete(s.pins, p)
+			snapshot.Release()
+		}
+	})
+}
+
+// unpin hands over a snapshot that was pinned at a position, or returns nil.
+func (s *Store) unpin(position connector.Partition) *state.Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for p := range s.pins {
+		if p.position == position {
+			delete(s.pins, p)
+			p.timer.Stop()
+			return p.snapshot
+		}
+	}
+	return nil
+}
+
+func (s *Store) dropPins() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for p := range s.pins {
+		p.timer.Stop()
+		p.snapshot.Release()
+	}
+	clear(s.pins)
+}
