@@ -18,6 +18,7 @@ const (
 	InvalidTimeZoneDisplacement  Code = "22009"
 	DivisionByZero               Code = "22012"
 	IntervalFieldOverflow        Code = "22015"
+	InvalidArgumentForPower      Code = "2201F"
 	InvalidRowCountInLimit       Code = "2201W"
 	InvalidRowCountInOffset      Code = "2201X"
 	CharacterNotInRepertoire     Code = "22021"

@@ -23,8 +23,9 @@ func Compare(t Type, a, b Value) int {
 }
 
 // CompareInterval orders Intervals, taking a month as 30 days of 24 hours.
-func CompareInterval(a, b Wide) int { return a.Interval().span().Cmp(b.Interval().span()) }
+func CompareInterval(a, b Wide) int { return a.Interval().Span().Cmp(b.Interval().Span()) }
 
-func (v IntervalValue) span() Wide {
+// Span returns the length of v in microseconds, as intervals are compared.
+func (v IntervalValue) Span() Wide {
 	return WideOf(int64(v.Months)*30 + int64(v.Days)).Mul(WideOf(MicrosPerDay)).Add(WideOf(v.Micros))
 }

@@ -180,7 +180,7 @@ func AppendWideDecimal(dst []byte, w Wide, scale int32) []byte {
 		return AppendNarrowDecimal(dst, x, scale)
 	}
 	var buf [40]byte
-	high, low := w.Abs().quoRem(1e19)
+	high, low := w.Abs().QuoRem(1e19)
 	digits := buf[:0]
 	if high.Lo == 0 {
 		digits = strconv.AppendUint(digits, low, 10)

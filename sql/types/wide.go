@@ -70,27 +70,24 @@ func (w Wide) Fits(digits int32) bool {
 	return a.Hi >= 0 && a.Cmp(widePowers[digits]) < 0
 }
 
-// quoRem divides w, taken as unsigned.
-func (w Wide) quoRem(d uint64) (Wide, uint64) {
+// QuoRem divides w, taken as unsigned, by d.
+func (w Wide) QuoRem(d uint64) (Wide, uint64) {
 	hi, rem := uint64(w.Hi)/d, uint64(w.Hi)%d
 	lo, rem := bits.Div64(rem, w.Lo, d)
 	return Wide{Hi: int64(hi), Lo: lo}, rem
 }
 
-// DropDigits returns w / 10^n with halves rounded away from zero, and whether
-// the division was exact. n is at most MaxPrecision.
-func (w Wide) DropDigits(n int32) (_ Wide, exact bool) {
-	if n == 0 {
-		return w, true
-	}
+// DropDigits returns w / 10^n with halves rounded away from zero. n is from 1
+// to MaxPrecision.
+func (w Wide) DropDigits(n int32) Wide {
 	q := w.Abs().Add(widePowers[n-1].Mul(WideOf(5)))
 	for left := n; left > 0; left -= MaxNarrowPrecision {
-		q, _ = q.quoRem(uint64(Pow10(min(left, MaxNarrowPrecision))))
+		q, _ = q.QuoRem(uint64(Pow10(min(left, MaxNarrowPrecision))))
 	}
 	if w.Hi < 0 {
 		q = q.Neg()
 	}
-	return q, q.Mul(widePowers[n]) == w
+	return q
 }
 
 // Big returns w as a new big.Int.

@@ -1,0 +1,133 @@
+package expr
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+var (
+	errPatternEnd = sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character").
+			Hint("Write the escape character twice to match it.")
+	errEscapeString = sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").
+			Hint("Escape string must be empty or one character.")
+)
+
+func concatenate(dst []byte, args []operand, i int) ([]byte, error) {
+	return append(append(dst, args[0].bytes(i)...), args[1].bytes(i)...), nil
+}
+
+// changeCase flips the 26 letters from first on. The C collation has no others.
+func changeCase(first byte) func([]byte, []operand, int) ([]byte, error) {
+	return func(dst []byte, args []operand, i int) ([]byte, error) {
+		start := len(dst)
+		dst = append(dst, args[0].bytes(i)...)
+		for j := start; j < len(dst); j++ {
+			if dst[j]-first < 26 {
+				dst[j] ^= 'a' - 'A'
+			}
+		}
+		return dst, nil
+	}
+}
+
+// alphabet says what one character is: a byte, or a UTF-8 sequence.
+type alphabet struct{ unicode bool }
+
+func alphabetOf(c *scalar.Call) alphabet { return alphabet{c.Args[0].Type().Kind == types.Text} }
+
+// width returns the length of the first character of s, which is not empty.
+func (a alphabet) width(s []byte) int {
+	n := 1
+	for a.unicode && n < len(s) && !utf8.RuneStart(s[n]) {
+		n++
+	}
+	return n
+}
+
+func length(c *scalar.Call) kernel {
+	a := alphabetOf(c)
+	return toSlot(func(args []operand, i int) (n int64, _ error) {
+		for _, b := range args[0].bytes(i) {
+			n += truth(!a.unicode || utf8.RuneStart(b))
+		}
+		return n, nil
+	})
+}
+
+func like(ignoreCase bool) func(*scalar.Call) kernel {
+	return func(c *scalar.Call) kernel {
+		a := alphabetOf(c)
+		return toSlot(func(args []operand, i int) (int64, error) {
+			matches, err := a.match(args[0].bytes(i), args[1].bytes(i), ignoreCase)
+			return truth(matches), err
+		})
+	}
+}
+
+// match goes back only to the latest %, which is enough, so it takes at most
+// len(s) * len(pattern) steps.
+func (a alphabet) match(s, pattern []byte, ignoreCase bool) (bool, error) {
+	var retryText, retryPattern []byte
+	for len(s) > 0 {
+		var want byte
+		if len(pattern) > 0 {
+			want = pattern[0]
+		}
+		switch want {
+		case '%':
+			if pattern = pattern[1:]; len(pattern) == 0 {
+				return true, nil
+			}
+			retryText, retryPattern = s, pattern
+			continue
+		case '_':
+			s, pattern = s[a.width(s):], pattern[1:]
+			continue
+		case '\\':
+			if pattern = pattern[1:]; len(pattern) == 0 {
+				return false, errPatternEnd
+			}
+			want = pattern[0]
+		}
+		switch {
+		case len(pattern) > 0 && (s[0] == want || ignoreCase && s[0]^want == 0x20 && want|0x20-'a' < 26):
+			s, pattern = s[1:], pattern[1:]
+		case retryPattern == nil:
+			return false, nil
+		default:
+			retryText = retryText[a.width(retryText):]
+			s, pattern = retryText, retryPattern
+		}
+	}
+	return len(bytes.TrimLeft(pattern, "%")) == 0, nil
+}
+
+// likeEscape rewrites a pattern that has its own escape, or none, to use the backslash.
+func likeEscape(c *scalar.Call) kernel {
+	a := alphabetOf(c)
+	return toBytes(func(dst []byte, args []operand, i int) ([]byte, error) {
+		pattern, escape := args[0].bytes(i), args[1].bytes(i)
+		if len(escape) > 0 && a.width(escape) < len(escape) {
+			return dst, errEscapeString
+		}
+		for escaped := false; len(pattern) > 0; {
+			char := pattern[:a.width(pattern)]
+			pattern = pattern[len(char):]
+			switch {
+			case escaped:
+				dst, escaped = append(dst, char...), false
+			case bytes.Equal(char, escape):
+				dst, escaped = append(dst, '\\'), true
+			case char[0] == '\\':
+				dst = append(dst, `\\`...)
+			default:
+				dst = append(dst, char...)
+			}
+		}
+		return dst, nil
+	})
+}
