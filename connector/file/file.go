@@ -1,0 +1,135 @@
+// Package file is the connector 'filesystem': local files with a record on each line.
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Connector returns the connector, able to use the given formats.
+func Connector(formats format.Set) connector.Connector {
+	return connector.Connector{
+		Name: "filesystem",
+		Check: func(t connector.Table, env connector.Env) ([]string, error) {
+			table, err := newTable(formats, t, env)
+			if err != nil {
+				return nil, err
+			}
+			return table.notices, table.binding.Check()
+		},
+		Source: func(t connector.Table, env connector.Env) (connector.Source, error) {
+			table, err := newTable(formats, t, env)
+			if err != nil {
+				return nil, err
+			}
+			return &source{table}, nil
+		},
+		Sink: func(t connector.Table, env connector.Env) (connector.Sink, error) {
+			table, err := newTable(formats, t, env)
+			if err != nil {
+				return nil, err
+			}
+			encoder, err := table.binding.NewEncoder()
+			if err != nil {
+				return nil, err
+			}
+			return &sink{table: table, encoder: encoder}, nil
+		},
+	}
+}
+
+const oneFilePerCheckpoint = "a file is finished at each checkpoint"
+
+var (
+	pathOption      = connector.Option{Key: "path"}
+	formatOption    = connector.Option{Key: "format"}
+	monitorInterval = connector.Option{Key: "source.monitor-interval"}
+
+	options = []connector.Option{
+		pathOption, formatOption, monitorInterval,
+		{Key: "sink.parallelism", NoEffect: "rows are encoded by all of the job's workers"},
+		{Key: "sink.rolling-policy.file-size", NoEffect: oneFilePerCheckpoint},
+		{Key: "sink.rolling-policy.rollover-interval", NoEffect: oneFilePerCheckpoint},
+		{Key: "sink.rolling-policy.inactivity-interval", NoEffect: oneFilePerCheckpoint},
+		{Key: "sink.rolling-policy.check-interval", NoEffect: oneFilePerCheckpoint},
+	}
+)
+
+const (
+	metaPath = iota
+	metaName
+	metaSize
+	metaModified
+)
+
+var metadata = []format.MetadataKey{
+	metaPath:     {Key: "file.path", Type: types.Of(types.Text)},
+	metaName:     {Key: "file.name", Type: types.Of(types.Text)},
+	metaSize:     {Key: "file.size", Type: types.Of(types.Int8)},
+	metaModified: {Key: "file.modification-time", Type: types.Of(types.Timestamptz)},
+}
+
+// table is a checked definition.
+type table struct {
+	env     connector.Env
+	path    string // as the user wrote it, less any scheme
+	format  string
+	binding *format.Binding
+	notices []string
+}
+
+func newTable(formats format.Set, t connector.Table, env connector.Env) (*table, error) {
+	name, named := t.Options[formatOption.Key]
+	f, err := formats.Find(name)
+	if err != nil && named {
+		return nil, err
+	}
+	known := slices.Clone(options)
+	for _, other := range formats {
+		if other.Name == name || !named {
+			known = append(known, connector.Prefixed(other.Name+".", other.Options)...)
+		}
+	}
+	table := &table{env: env, format: name}
+	if table.notices, err = t.Options.Check(known); err != nil {
+		return nil, err
+	}
+	for _, o := range []connector.Option{pathOption, formatOption} {
+		if _, ok := t.Options[o.Key]; !ok {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "connector 'filesystem' needs the option '%s'", o.Key)
+		}
+	}
+	if _, ok := t.Options[monitorInterval.Key]; ok {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' is not supported yet", monitorInterval.Key).
+			Hint("Without it, a job reads the files that are there when it starts, and ends.")
+	}
+	if table.path, err = connector.LocalPath(pathOption.Get(t.Options)); err != nil {
+		return nil, err
+	}
+	table.binding, err = format.Bind(f, t, env, format.Host{Metadata: metadata, Options: t.Options.Under(name + ".")})
+	return table, err
+}
+
+// failed gives an error of the operating system its SQLSTATE.
+func failed(action, path string, err error) error {
+	code := sqlerr.IOError
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		code = sqlerr.UndefinedFile
+	case errors.Is(err, fs.ErrPermission):
+		code = sqlerr.InsufficientPrivilege
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		code = sqlerr.DiskFull
+	}
+	if detail, ok := errors.AsType[*fs.PathError](err); ok {
+		err = detail.Err
+	}
+	return sqlerr.New(code, "could not %s %q: %w", action, path, err)
+}

@@ -1,0 +1,110 @@
+package debezium
+
+import (
+	"fmt"
+
+	"github.com/asofdb/asof/connector/format/json/scan"
+)
+
+// messageKey reads the keys of Kafka messages.
+type messageKey struct {
+	scanner *scan.Scanner
+	schema  schemaReader
+}
+
+// open checks a key and finds its content, inside the wrapper if there is one.
+// A bare key may have columns named as the wrapper's fields are, so a wrapper
+// is an object of just those two, whose schema is an object or null.
+func (k *messageKey) open(key []byte) (at, depth int, wrapped *schema, err error) {
+	s := k.scanner
+	start := s.Start(key)
+	if s.Buf[start] != '{' {
+		return start, 0, nil, s.Finish(s.Skip(start, 0))
+	}
+	payload, hasSchema, fields := 0, false, 0
+	name, i := s.Name(start, true)
+	for ; name.Kind != scan.Null; name, i = s.Name(i, false) {
+		fields++
+		switch {
+		case string(name.Text) == "schema" && (s.Buf[i] == '{' || s.IsNull(i)):
+			hasSchema = true
+			wrapped, i, err = k.schema.read(s, i)
+		case string(name.Text) == "payload":
+			payload, i = i, s.Skip(i, 1)
+		default:
+			i = s.Skip(i, 1)
+		}
+	}
+	if syntax := s.Finish(i); syntax != nil || !hasSchema || payload == 0 || fields != 2 {
+		return start, 0, nil, syntax
+	}
+	return payload, 1, wrapped, err
+}
+
+// readMessageKey fills keyColumns from a message's key, and reports whether that
+// has them all. A key of one column may be its bare value.
+func (d *decoding) readMessageKey(key []byte) (found bool, err error) {
+	if len(key) == 0 {
+		return false, nil
+	}
+	s := d.messageKey.scanner
+	at, depth, schema, err := d.messageKey.open(key)
+	switch {
+	case err != nil:
+	case s.Buf[at] == '{':
+		if err = d.readKey(s, at, depth, schema); d.key.reader.Missing() > 0 {
+			return false, nil
+		}
+	case len(d.keyColumns) > 1 || s.IsNull(at):
+		return false, nil
+	default:
+		x, _ := s.Value(at, depth)
+		d.keyColumns[0].Truncate(0)
+		err = d.key.convertAlone(x, schema)
+	}
+	if err != nil {
+		return false, fmt.Errorf("in the message's key: %w", err)
+	}
+	return true, nil
+}
+
+// onlyKeyIsFilled reports whether the event's before image is what Postgres's
+// default replica identity gives: the fields of the message's key, and beside
+// them only nulls and the filler that stands in for them in NOT NULL columns.
+func (d *decoding) onlyKeyIsFilled(key []byte) bool {
+	if len(key) == 0 {
+		return false
+	}
+	keyAt, keyDepth, _, err := d.messageKey.open(key)
+	if err != nil || d.messageKey.scanner.Buf[keyAt] != '{' {
+		return false
+	}
+	s, others := d.value, false
+	for name, i := s.Name(d.event.before, true); name.Kind != scan.Null; name, i = s.Name(i, false) {
+		inKey := hasField(d.messageKey.scanner, keyAt, keyDepth, name.Text)
+		var x scan.Value
+		if x, i = s.Value(i, d.event.depth+1); !inKey && !isFiller(x.Text) {
+			return false
+		}
+		others = others || !inKey
+	}
+	return others
+}
+
+func hasField(s *scan.Scanner, object, depth int, wanted []byte) bool {
+	for name, i := s.Name(object, true); name.Kind != scan.Null; name, i = s.Name(s.Skip(i, depth+1), false) {
+		if string(name.Text) == string(wanted) {
+			return true
+		}
+	}
+	return false
+}
+
+func isFiller(text []byte) bool {
+	switch string(text) {
+	case "null", "", "0", "0.0", "false", "AA==", "[]", "{}", `{"scale":0,"value":"AA=="}`,
+		"1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z", "00000000-0000-0000-0000-000000000000":
+		return true
+	}
+	return false
+}
