@@ -1,0 +1,142 @@
+package kafka
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Indexes into metadataKeys.
+const (
+	metaTopic = iota
+	metaPartition
+	metaOffset
+	metaTimestamp
+	metaTimestampType
+	metaLeaderEpoch
+)
+
+var metadataKeys = []format.MetadataKey{
+	metaTopic:         {Key: "topic", Type: types.Of(types.Text)},
+	metaPartition:     {Key: "partition", Type: types.Of(types.Int4)},
+	metaOffset:        {Key: "offset", Type: types.Of(types.Int8)},
+	metaTimestamp:     {Key: "timestamp", Type: types.Type{Kind: types.Timestamptz, Scale: 3}, Writable: true},
+	metaTimestampType: {Key: "timestamp-type", Type: types.Of(types.Text)},
+	metaLeaderEpoch:   {Key: "leader-epoch", Type: types.Of(types.Int4)},
+}
+
+// timestampTypes is indexed by kgo's timestamp type plus one.
+var timestampTypes = [...][]byte{[]byte("NoTimestampType"), []byte("CreateTime"), []byte("LogAppendTime")}
+
+// lastMilli ends the year 9999. A record stamped later counts as having no time.
+const lastMilli = 253402300799999
+
+// What a chunk and each of its records count for in the read-ahead, beyond their bytes.
+const (
+	chunkOverhead  = 1024
+	recordOverhead = 72
+)
+
+// chunk implements connector.Chunk. Its keys and values point into a fetch
+// response, which is never reused.
+type chunk struct {
+	id      partitionID
+	topic   []byte
+	after   connector.Partition
+	records []format.Record
+	stamps  []stamp
+	size    int
+	node    *node
+	decoder *decoder
+}
+
+// stamp is what Kafka knows of a record beyond a format.Record.
+type stamp struct {
+	offset        int64
+	leaderEpoch   int32
+	timestampType int8
+}
+
+var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
+
+// newChunks returns at least one chunk, and the last takes the position to next.
+func newChunks(id partitionID, position connector.Partition, records []*kgo.Record, next int64, batchSize int) []*chunk {
+	var chunks []*chunk
+	for len(chunks) == 0 || len(records) > 0 {
+		n := min(len(records), batchSize)
+		c := chunkPool.Get().(*chunk)
+		c.id, c.topic, c.after, c.size = id, append(c.topic, id.topic...), position, chunkOverhead
+		c.fill(records[:n])
+		if records = records[n:]; len(records) > 0 {
+			c.after.Offset = records[0].Offset
+		} else {
+			c.after.Offset = next
+		}
+		chunks = append(chunks, c)
+	}
+	return chunks
+}
+
+func (c *chunk) fill(records []*kgo.Record) {
+	c.records, c.stamps = slices.Grow(c.records, len(records)), slices.Grow(c.stamps, len(records))
+	for _, r := range records {
+		micros := vector.NoTime
+		if millis := r.Timestamp.UnixMilli(); millis >= 0 && millis <= lastMilli {
+			micros = millis * 1000
+		}
+		c.records = append(c.records, format.Record{Key: r.Key, Value: r.Value, Time: micros})
+		c.stamps = append(c.stamps, stamp{r.Offset, r.LeaderEpoch, r.Attrs.TimestampType()})
+		c.size += recordOverhead + len(r.Key) + len(r.Value)
+		for _, h := range r.Headers {
+			c.size += len(h.Key) + len(h.Value)
+		}
+	}
+}
+
+func (c *chunk) After() connector.Partition { return c.after }
+
+func (c *chunk) Len() int { return len(c.records) }
+
+func (c *chunk) Decode(b *vector.Batch) { c.decoder.decode(c, b) }
+
+func (c *chunk) Offset(record int32) int64 { return c.stamps[record].offset }
+
+// Describe gives the value as the payload, or the key if there is no value.
+func (c *chunk) Describe(record int32) (string, []byte) {
+	payload := c.records[record].Value
+	if payload == nil {
+		payload = c.records[record].Key
+	}
+	return fmt.Sprintf("%s offset %d", c.id, c.Offset(record)), payload
+}
+
+// Metadata implements format.Metadata.
+func (c *chunk) Metadata(key int, record int32) types.Value {
+	switch s := c.stamps[record]; key {
+	case metaTopic:
+		return types.Value{Bytes: c.topic}
+	case metaPartition:
+		return types.Value{Int: int64(c.id.number)}
+	case metaOffset:
+		return types.Value{Int: s.offset}
+	case metaTimestamp:
+		return types.Value{Int: c.records[record].Time, Null: c.records[record].Time == vector.NoTime}
+	case metaTimestampType:
+		return types.Value{Bytes: timestampTypes[s.timestampType+1]}
+	default:
+		return types.Value{Int: int64(s.leaderEpoch), Null: s.leaderEpoch < 0}
+	}
+}
+
+func (c *chunk) Release() {
+	clear(c.records)
+	*c = chunk{topic: c.topic[:0], records: c.records[:0], stamps: c.stamps[:0]}
+	chunkPool.Put(c)
+}
