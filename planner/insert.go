@@ -169,7 +169,7 @@ func (w *insertion) query(b *binder) (Node, error) {
 	}
 	w.columns = w.columns[:len(result.items)]
 	if !b.oneOff {
-		if err := w.checkJob(result); err != nil {
+		if err := w.checkJob(result.node.Props(), row); err != nil {
 			return nil, err
 		}
 	}
@@ -177,8 +177,8 @@ func (w *insertion) query(b *binder) (Node, error) {
 }
 
 // checkJob refuses a job that could write no row, or whose changes the sink
-// could not follow.
-func (w *insertion) checkJob(result selection) error {
+// could not follow. The row to write is over the columns of props.
+func (w *insertion) checkJob(props *Properties, row []scalar.Expr) error {
 	t, pos := w.table, w.stmt.Table.Pos
 	for _, i := range t.Writable() {
 		if c := t.Columns[i]; c.NotNull && !slices.Contains(w.columns, i) {
@@ -186,7 +186,6 @@ func (w *insertion) checkJob(result selection) error {
 				At(pos).Hint("Add it to the select list.")
 		}
 	}
-	props := result.node.Props()
 	switch {
 	case props.Stream == types.AppendOnly:
 		return nil
@@ -197,46 +196,13 @@ func (w *insertion) checkJob(result selection) error {
 		return nil
 	}
 	// If two rows shared the sink's key, taking one back would delete the other.
-	hint := "Its rows can change, so the table that it reads needs a primary key."
+	hint := "Its rows can change, so the table that it reads needs a primary key, which every subquery must keep."
 	if len(props.Key) > 0 {
-		if !slices.ContainsFunc(props.Key, func(c int) bool { return !w.reachesKey(c, result.items) }) {
+		if keyThrough(pick(row, positions(t.Key, t.Writable())), props.Key) != nil {
 			return nil
 		}
 		hint = "Its rows can change, so the key must include, unchanged: " + commas(pick(props.names(), props.Key)) + "."
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported, "the primary key of %q is not known to be unique in the query's result", t.Name).
 		At(pos).Hint("%s", hint)
-}
-
-// reachesKey reports whether a column under the select list is written, with
-// nothing lost, to a column of the target's key.
-func (w *insertion) reachesKey(column int, items []item) bool {
-	for i, it := range items {
-		c, ok := it.value.(*scalar.Column)
-		target := w.columns[i]
-		if ok && c.Index == column && slices.Contains(w.table.Key, target) && keepsApart(c.T, w.table.Columns[target].Type) {
-			return true
-		}
-	}
-	return false
-}
-
-// keepsApart reports whether assignment never turns two values into one. It may fail.
-func keepsApart(from, to types.Type) bool {
-	unlimitedText := to == types.Of(types.Text)
-	switch {
-	case from == to:
-		return true
-	case from.IsInteger():
-		return to.IsInteger() || to.Kind == types.Decimal && to.Scale >= 0 || to.Kind == types.Numeric || to.Kind == types.Text
-	case from.Kind == types.Decimal:
-		return to.Kind == types.Decimal && to.Scale >= from.Scale || to.Kind == types.Numeric || unlimitedText
-	case from.Kind == types.Text:
-		return unlimitedText || to.Kind == types.Text && from.Precision > 0 && to.Precision >= from.Precision
-	case from.Kind == types.Date:
-		return to.IsTimestamp() || unlimitedText
-	case from.IsTimestamp():
-		return to.IsTimestamp() && to.Scale >= min(from.Scale, 6) || unlimitedText
-	}
-	return false
 }

@@ -40,14 +40,13 @@ func newProject(input Node, exprs []scalar.Expr, names []string) *Project {
 	n := &Project{Input: input, Exprs: exprs}
 	n.Stream = in.Stream
 	n.Columns = make([]Column, len(exprs))
-	sources := make([]int, len(exprs))
 	for i, e := range exprs {
-		n.Columns[i], sources[i] = Column{Name: names[i], Type: e.Type()}, -1
+		n.Columns[i] = Column{Name: names[i], Type: e.Type()}
 		if c, ok := e.(*scalar.Column); ok {
-			n.Columns[i].Watermarked, sources[i] = in.Columns[c.Index].Watermarked, c.Index
+			n.Columns[i].Watermarked = in.Columns[c.Index].Watermarked
 		}
 	}
-	n.Key = positions(in.Key, sources)
+	n.Key = keyThrough(exprs, in.Key)
 	return n
 }
 

@@ -54,7 +54,7 @@ func (t *Table) applyOptions(options []ast.Option) (notices []string, err error)
 		case slices.Contains(PolicyKeys, o.Key):
 			noEffect, err = t.setPolicy(o)
 		case slices.Contains(unbuiltKeys, o.Key):
-			err = sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' is not supported yet", o.Key).At(o.Pos)
+			err = sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' is not supported yet", o.Key).At(o.Pos).Hint("Leave it out.")
 		case flinkTuning(o.Key) != "":
 			noEffect = flinkTuning(o.Key)
 		case t.Kind != ConnectorTable:

@@ -202,7 +202,7 @@ type Plan struct {
 	action string
 }
 
-// Scans returns the plan's scans: that of the facts, then the dimensions in the
+// Scans returns the plan's scans: any of the facts, then the dimensions in the
 // order of their joins.
 func (p *Plan) Scans() []*Scan {
 	var scans []*Scan

@@ -83,42 +83,50 @@ func (b *binder) source(t *Table, ref *ast.TableRef) (relation, error) {
 		}
 	}
 	scan.OnError = b.onError(t, scan.Stream != types.AppendOnly)
-	if scan.Stream != types.AppendOnly {
-		return b.changingSource(scan), nil
-	}
 	// A one-off query keeps all history, so it has no use for a watermark.
-	node := scan.reading(upTo(len(t.Columns)), t.Watermark != nil && !b.oneOff)
-	names := tableScope(t, alias)
-	for i, column := range node.references() {
-		names[i].value = column
+	watermark := t.Watermark != nil && !b.oneOff && scan.Stream == types.AppendOnly
+	declared := sourceColumns(t, scan.Stream, watermark)
+	var node Node = scan.reading(declared, watermark)
+	if scan.Stream == types.Upserting || scan.Stream == types.Retracting && b.oneOff {
+		node = Normalize{ID: b.id("normalize", t, alias), Final: b.oneOff}.over(node)
 	}
-	return relation{node, names}, nil
+	return relation{node, sourceScope(t, alias, declared)}, nil
 }
 
-// changingSource reads a table that has updates or deletes. Its computed columns
-// are worked out where they are used, above any Normalize, so they never see a
-// delete that holds only a key.
-func (b *binder) changingSource(scan Scan) relation {
-	t := scan.Table
-	declared := t.Physical()
-	if scan.Stream == types.Retracting {
-		// A retraction comes with its own record's metadata, not its row's.
-		declared = slices.DeleteFunc(declared, func(c int) bool { return t.Columns[c].Metadata != "" })
-	}
-	names := tableScope(t, scan.Alias)
-	for i := range names {
-		if read := columnsOf(names[i].value); len(positions(read, declared)) == len(read) {
-			names[i].value = renumber(names[i].value, declared)
-			continue
+// sourceColumns lists the columns that a source's scan outputs. Any other computed
+// column is worked out where it is used, so that it does not fail on a row that
+// WHERE drops, nor see a delete that holds only a key.
+func sourceColumns(t *Table, stream types.Stream, watermark bool) []int {
+	return slices.DeleteFunc(upTo(len(t.Columns)), func(i int) bool {
+		switch c := t.Columns[i]; {
+		case c.Computed == nil:
+			// A retraction comes with its own record's metadata, not its row's.
+			return c.Metadata != "" && stream == types.Retracting
+		case stream != types.AppendOnly:
+			return true
+		case watermark && i == t.Watermark.Column:
+			return false
+		default:
+			return scalar.CanFail(c.Computed) && !scalar.Volatile(c.Computed)
 		}
-		names[i].refusal = sqlerr.New(sqlerr.FeatureNotSupported, "column %q comes from metadata, and %q is change data with no primary key", names[i].name, t.Name).
-			Hint("Declare a PRIMARY KEY, so that a change can be matched with the row that it replaces.")
+	})
+}
+
+// sourceScope names a table's columns over a scan that outputs the declared ones.
+func sourceScope(t *Table, alias string, declared []int) scope {
+	names := tableScope(t, alias)
+	for i, c := range t.Columns {
+		read := columnsOf(names[i].value)
+		if at, ok := slices.BinarySearch(declared, i); ok {
+			names[i].value = &scalar.Column{Index: at, T: c.Type}
+		} else if len(positions(read, declared)) == len(read) {
+			names[i].value = renumber(names[i].value, declared)
+		} else {
+			names[i].refusal = sqlerr.New(sqlerr.FeatureNotSupported, "column %q comes from metadata, and %q is change data with no primary key", c.Name, t.Name).
+				Hint("Declare a PRIMARY KEY, so that a change can be matched with the row that it replaces.")
+		}
 	}
-	var node Node = scan.reading(declared, false)
-	if b.oneOff || scan.Stream == types.Upserting {
-		node = Normalize{ID: b.id("normalize", t, scan.Alias), Final: b.oneOff}.over(node)
-	}
-	return relation{node, names}
+	return names
 }
 
 // onError resolves a table's policy. In a one-off plan there are no dead letters,

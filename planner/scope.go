@@ -29,6 +29,14 @@ type binding struct {
 	refusal *sqlerr.Error
 }
 
+// isIn reports whether the column is found under a qualifier, which may be empty.
+func (b binding) isIn(schema, table ast.Ident) bool {
+	if table.Name == "" {
+		return !b.qualifiedOnly
+	}
+	return b.table == table.Name && (schema.Name == "" || b.schema == schema.Name)
+}
+
 // scope lists the columns that a clause can name, in the order of SELECT *.
 type scope []binding
 
@@ -55,15 +63,11 @@ func (s scope) Resolve(ref *ast.ColumnRef) (scalar.Expr, error) {
 }
 
 func (s scope) find(ref *ast.ColumnRef) (binding, error) {
-	visible, err := s.within(ref.Schema, ref.Table, ref.Pos)
-	if err != nil {
-		return binding{}, err
-	}
 	name := ref.Column.Name
-	found := visible.where(func(b binding) bool { return b.name == name })
+	found := s.where(func(b binding) bool { return b.name == name && b.isIn(ref.Schema, ref.Table) })
 	switch {
 	case len(found) == 0:
-		return binding{}, visible.undefined(ref)
+		return binding{}, s.undefined(ref)
 	case len(found) > 1:
 		hint := "Give the columns different names with AS."
 		if a, b := found[0].table, found[1].table; a != b && a != "" && b != "" {
@@ -77,21 +81,21 @@ func (s scope) find(ref *ast.ColumnRef) (binding, error) {
 }
 
 func (s scope) undefined(ref *ast.ColumnRef) error {
-	name := ref.Column.Name
-	err := sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", name)
-	if ref.Table.Name != "" {
-		err = sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table.Name, name)
+	visible, err := s.within(ref.Schema, ref.Table, ref.Pos)
+	if err != nil {
+		return err
 	}
-	return err.At(ref.Pos).Suggest(name, s.distinct(func(b binding) string { return b.name }))
+	name := ref.Column.Name
+	missing := sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", name)
+	if ref.Table.Name != "" {
+		missing = sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table.Name, name)
+	}
+	return missing.At(ref.Pos).Suggest(name, visible.distinct(func(b binding) string { return b.name }))
 }
 
 // within returns the columns of a table, or with no table those that need no qualifier.
 func (s scope) within(schema, table ast.Ident, pos sqlerr.Pos) (scope, error) {
-	if table.Name == "" {
-		return s.where(func(b binding) bool { return !b.qualifiedOnly }), nil
-	}
-	found := s.where(func(b binding) bool { return b.table == table.Name && (schema.Name == "" || b.schema == schema.Name) })
-	if len(found) > 0 {
+	if found := s.where(func(b binding) bool { return b.isIn(schema, table) }); len(found) > 0 || table.Name == "" {
 		return found, nil
 	}
 	if aliased := s.where(func(b binding) bool { return b.relation == table.Name }); len(aliased) > 0 {

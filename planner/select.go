@@ -61,7 +61,7 @@ func (b *binder) from(e ast.TableExpr) (relation, error) {
 		}
 		if e.AsOf != nil {
 			return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "FOR SYSTEM_TIME AS OF is supported only on the right side of a join").
-				At(e.AsOf.Position()).Hint("Write FROM facts JOIN %s FOR SYSTEM_TIME AS OF ... ON ....", e.Name)
+				At(e.AsOf.Position()).Hint("Write FROM facts JOIN %s FOR SYSTEM_TIME AS OF time ON condition.", e.Name)
 		}
 		return b.source(t, e)
 	case *ast.Subquery:

@@ -12,6 +12,10 @@ import (
 // changeTimeKeys are the metadata keys that say when a change was made or logged.
 var changeTimeKeys = []string{"value.source.timestamp", "source.timestamp", "value.ingestion-timestamp", "ingestion-timestamp", "timestamp"}
 
+// maxJoinColumns bounds a joined row, as in Postgres, and with it the work of
+// planning a long chain of wide tables.
+const maxJoinColumns = 32767
+
 func (b *binder) join(e *ast.Join) (relation, error) {
 	fact, err := b.from(e.Left)
 	if err != nil {
@@ -81,6 +85,9 @@ func checkSides(e *ast.Join, fact relation, t *Table, ref *ast.TableRef) error {
 	case slices.ContainsFunc(fact.scope, func(b binding) bool { return b.table == alias }):
 		return sqlerr.New(sqlerr.DuplicateAlias, "table name %q specified more than once", alias).At(ref.Pos).
 			Hint("Give one of them another alias.")
+	case len(fact.scope)+len(t.Columns) > maxJoinColumns:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "joins can have at most %d columns", maxJoinColumns).At(e.Pos).
+			Hint("Put the earlier joins in a subquery that selects only what is needed.")
 	case t.Kind == MaterializedView || t.Kind == SystemView:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "%s %q cannot be the dimension of a temporal join", t.Kind, t.Name).At(ref.Pos).
 			Hint("Join a stored table or a connector table.")
