@@ -115,7 +115,7 @@ func TestCancelRequestEndsOnlyTheStatement(t *testing.T) {
 		reader := c.Exec(t.Context(), statement)
 		<-f.started
 		require.NoError(t, c.CancelRequest(t.Context()))
-		requireCode(t, sqlerr.QueryCanceled, reader.Close())
+		require.Contains(t, requireCode(t, sqlerr.QueryCanceled, reader.Close()).Message, "user request")
 		require.NoError(t, execute(t, c, "rows"))
 	}
 	require.NoError(t, c.CancelRequest(t.Context()))

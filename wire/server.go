@@ -65,8 +65,8 @@ func Listen(cfg Config) (*Server, error) {
 	s := &Server{
 		listener:       listener,
 		log:            cfg.Log,
-		maxConnections: int(config.MaxConnections.Get(cfg.Settings)),
-		maxStatement:   int64(config.StatementSize.Get(cfg.Settings)),
+		maxConnections: config.MaxConnections.Get(cfg.Settings),
+		maxStatement:   config.StatementSize.Get(cfg.Settings),
 		admitted:       map[uint32]*conn{},
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
