@@ -166,11 +166,18 @@ func (c *cluster) explain(err error) error {
 	if answer, ok := errors.AsType[*kerr.Error](err); ok && refusals[answer] != "" {
 		return sqlerr.New(refusals[answer], "Kafka at %s refused %w", c.name(), err)
 	}
+	for _, lost := range []error{kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping, kerr.InvalidTxnState} {
+		if errors.Is(err, lost) {
+			return sqlerr.New(sqlerr.ConnectionFailure, "Kafka at %s has dropped the job's transaction: %s", c.name(), err.Error()).
+				Hint("It timed out, or another process has run the job. If this keeps happening, raise '%s'.", optTxnTimeout.Key)
+		}
+	}
 	return c.outage(err)
 }
 
 func (c *cluster) name() string { return strings.Join(c.servers, ",") }
 
+// outage names the brokers that cannot be reached, unless err is a broker's answer.
 func (c *cluster) outage(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

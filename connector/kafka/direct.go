@@ -21,7 +21,7 @@ type directWriter struct {
 
 func (w *directWriter) options() []kgo.Opt {
 	switch {
-	case w.sink.acks == "1":
+	case w.sink.acks == "1" && w.sink.has(optGuarantee):
 		return []kgo.Opt{kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck())}
 	case w.sink.acks == "0" && w.guarantee == noGuarantee:
 		return []kgo.Opt{kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.NoAck())}

@@ -81,26 +81,39 @@ func (n *node) fetch(requests []request) error {
 	if err != nil {
 		return err
 	}
-	sawData := false
+	// first holds while every partition before this one was at its end.
+	first := true
 	for _, r := range requests {
+		answer := answers[r.id]
+		if answer != nil && answer.ErrorCode == 0 && len(answer.RecordBatches) == 0 && n.reach(answer) <= r.position.Offset {
+			continue
+		}
 		var fault error
-		switch answer := answers[r.id]; {
+		switch {
 		case answer == nil:
 		case answer.ErrorCode == kerr.OffsetOutOfRange.Code:
 			fault = n.outOfRange(r)
 		case answer.ErrorCode != 0:
 			fault = about(r.id.String(), kerr.ErrorForCode(answer.ErrorCode))
 		case len(answer.RecordBatches) > 0:
-			sawData = true
 			fault = n.parse(r, answer)
-		case !sawData:
-			fault = n.crossHollow(r, answer)
+		case first:
+			fault = n.crossHollow(r, n.reach(answer))
 		}
+		first = false
 		if fault != nil && (err == nil || !sqlerr.Transient(n.cluster.explain(fault))) {
 			err = fault
 		}
 	}
 	return err
+}
+
+// reach returns the offset up to which an answer's partition can be read.
+func (n *node) reach(answer *kmsg.FetchResponseTopicPartition) int64 {
+	if n.cluster.readCommitted {
+		return answer.LastStableOffset
+	}
+	return answer.HighWatermark
 }
 
 func (n *node) send(requests []request) (map[partitionID]*kmsg.FetchResponseTopicPartition, error) {
@@ -166,19 +179,12 @@ func (n *node) parse(r request, answer *kmsg.FetchResponseTopicPartition) error 
 // but sends nothing.
 //
 // Skipping wrongly would lose rows, so the other reasons for an empty answer are
-// ruled out. The size limits never hold back the first data in an answer, and
-// the caller has seen none. A read from tiered storage that times out is empty
-// too, so the position must be in the local log. And it must happen twice.
-func (n *node) crossHollow(r request, answer *kmsg.FetchResponseTopicPartition) error {
-	end := answer.HighWatermark
-	if n.cluster.readCommitted {
-		end = answer.LastStableOffset
-	}
+// ruled out. The size limits never hold back the first partition in a fetch that
+// has data, and r is the first that could. A read from tiered storage that times
+// out is empty too, so the position must be in the local log. And it must happen twice.
+func (n *node) crossHollow(r request, end int64) error {
 	if r.position.Stop != connector.Unbounded {
 		end = min(end, r.position.Stop)
-	}
-	if end <= r.position.Offset {
-		return nil
 	}
 	if r.hollowTo <= r.position.Offset {
 		n.mu.Lock()

@@ -69,7 +69,7 @@ func newTable(def connector.Table, env connector.Env, upsert bool, formats forma
 	}
 	if guarantee := optGuarantee.Get(def.Options); t.acks == "0" && guarantee != noGuarantee ||
 		t.acks == "1" && guarantee != noGuarantee && guarantee != atLeastOnce {
-		t.noEffect(optAcks, "the delivery guarantee needs more acknowledgements")
+		t.noEffect(optAcks, "it needs a weaker '"+optGuarantee.Key+"'")
 	}
 	return t, nil
 }

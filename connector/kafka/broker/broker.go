@@ -14,6 +14,8 @@ import (
 // Partitions is the number of partitions of a topic that is created on demand.
 const Partitions = 4
 
+const tenYearsInMillis = "315360000000"
+
 // Config describes a broker.
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one. The default is 127.0.0.1:0.
@@ -38,6 +40,9 @@ func Start(config Config) (*Broker, error) {
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(Partitions),
+		// Nothing expires, and the cleaner runs only when a test asks. Unlike
+		// Kafka's, it expires compacted topics and moves their start offsets.
+		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1", "log.cleaner.backoff.ms": tenYearsInMillis}),
 	)
 	if err != nil {
 		listener.Close()
