@@ -24,6 +24,8 @@ type numericOp struct {
 	special func(x, y float64) float64
 	// divides is set if the right operand must not be zero.
 	divides bool
+	// remainder is set if a finite result of special is the left operand, not 0.
+	remainder bool
 }
 
 // smallNumeric is a finite Numeric of at most 18 digits.
@@ -140,9 +142,10 @@ var numericModulo = numericOp{
 		}
 		return types.WideOf(dividend % divisor), scale, true
 	},
-	large:   aligned((*big.Int).Rem),
-	special: math.Mod,
-	divides: true,
+	large:     aligned((*big.Int).Rem),
+	special:   math.Mod,
+	divides:   true,
+	remainder: true,
 }
 
 func (op numericOp) kernel() kernel {
@@ -152,7 +155,11 @@ func (op numericOp) kernel() kernel {
 			return dst, errDivisionByZero
 		}
 		if types.SpecialOf(x) != types.Finite || types.SpecialOf(y) != types.Finite {
-			return appendSpecial(dst, op.special(standIn(x), standIn(y)), x), nil
+			finite := []byte("0")
+			if op.remainder {
+				finite = x
+			}
+			return appendSpecial(dst, op.special(standIn(x), standIn(y)), finite), nil
 		}
 		if a, ok := readSmall(x); ok {
 			if b, ok := readSmall(y); ok {
@@ -186,18 +193,15 @@ func standIn(numeric []byte) float64 {
 	return float64(truth(!isZero(numeric)))
 }
 
-// appendSpecial appends what an operation on stand-ins means. A result that is
-// finite and not zero is the remainder of x divided by infinity, which is x.
-func appendSpecial(dst []byte, result float64, x []byte) []byte {
+// appendSpecial appends result if it is NaN or infinite, and otherwise finite.
+func appendSpecial(dst []byte, result float64, finite []byte) []byte {
 	switch {
 	case math.IsNaN(result):
 		return types.NaN.Append(dst)
 	case math.IsInf(result, 0):
 		return types.Special(math.Copysign(1, result)).Append(dst)
-	case result == 0:
-		return append(dst, '0')
 	}
-	return append(dst, x...)
+	return append(dst, finite...)
 }
 
 // quotientScale returns the scale that Postgres gives x / y. It estimates the

@@ -23,7 +23,8 @@ func numericPower(dst []byte, args []operand, i int) ([]byte, error) {
 	case xText[0] == '-' && !isZero(fraction):
 		return dst, errComplexPower
 	case types.SpecialOf(xText) != types.Finite || types.SpecialOf(yText) != types.Finite:
-		return appendSpecial(dst, math.Pow(x, y), []byte("1")), nil
+		result := math.Pow(x, y) // If it is finite, it is 0 or 1.
+		return appendSpecial(dst, result, []byte{'0' + byte(truth(result != 0))}), nil
 	}
 
 	base, exponent := readLarge(xText), readLarge(yText)

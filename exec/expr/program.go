@@ -113,13 +113,26 @@ func compileCall(c *scalar.Call) (n node, constant bool, err error) {
 		}
 		constant = constant && fixed
 	}
-	n = build(c, args)
-	if constant {
-		if v, failure := (&Program{root: n, t: c.T, column: -1}).once(); failure == nil {
-			return constantNode(c.T, v), true, nil
-		}
+	if n = build(c, args); !constant {
+		return n, false, nil
 	}
-	return n, false, nil
+	v, failure := (&Program{root: n, t: c.T, column: -1}).once()
+	if failure != nil {
+		return failingNode(c.T, failure), true, nil
+	}
+	return constantNode(c.T, v), true, nil
+}
+
+func failingNode(t types.Type, err error) node {
+	null := constantOf(t, types.Null)
+	return func(f *frame, skip vector.Bitmap) operand {
+		for i := range f.b.Len {
+			if !skip.Get(i) {
+				f.b.Fail(i, err)
+			}
+		}
+		return null
+	}
 }
 
 func constantNode(t types.Type, v types.Value) node {

@@ -1,7 +1,6 @@
 package scalar
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -116,14 +115,8 @@ func asExpr(c *Call, err error) (Expr, error) {
 	return c, nil
 }
 
-var aggregates = strings.Fields(`array_agg avg bit_and bit_or bool_and bool_or count every first_value json_agg
-	jsonb_agg last_value listagg max min stddev stddev_pop stddev_samp string_agg sum var_pop var_samp variance`)
-
 func (b binder) call(e *ast.Call) (Expr, error) {
 	switch name := e.Name.Name; {
-	case slices.Contains(aggregates, name):
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "aggregate function %s is not supported", name).
-			At(e.Pos).Hint("Select the rows, and aggregate them in the client or in the system that they are written to.")
 	case name == "coalesce" && len(e.Args) > 0:
 		return b.coalesce(e)
 	case name == "nullif" && len(e.Args) == 2:

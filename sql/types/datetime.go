@@ -61,8 +61,8 @@ func isoDate(b []byte) (int64, bool) {
 	return DateOf(year, month, day), true
 }
 
-// isoClock reads HH:MM:SS from the first eight bytes of b, and up to six digits
-// of a fraction after them.
+// isoClock reads HH:MM:SS from the first eight bytes of b, and a fraction after
+// them, unless that rounds up to a whole second.
 func isoClock(b []byte) (micros int64, rest []byte, ok bool) {
 	hour, minute, second, ok := digitPairs(b, ':')
 	if !ok || hour > 23 || minute > 59 || second > 59 {
@@ -72,7 +72,11 @@ func isoClock(b []byte) (micros int64, rest []byte, ok bool) {
 	if len(rest) == 0 || rest[0] != '.' {
 		return micros, rest, true
 	}
-	fraction, n := leadingDigits(rest[1:min(len(rest), 7)], 0)
+	fraction, n := leadingDigits(rest[1:], 0)
+	if n > 6 {
+		fraction = fractionMicros(rest[1 : 1+n])
+		return micros + fraction, rest[1+n:], fraction < MicrosPerSecond
+	}
 	return micros + fraction*Pow10(int32(6-n)), rest[1+n:], true
 }
 

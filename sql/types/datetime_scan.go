@@ -182,6 +182,7 @@ func (s *datetimeScanner) date() int64 {
 	} else if year, width = s.number(); width == 8 { // 20260131
 		year, month, day = year/10000, year/100%100, year%100
 	} else {
+		s.require(width < 8, badField)
 		s.dateSeparator()
 		month = s.name(monthNames)
 		named := month > 0
@@ -221,7 +222,7 @@ func (s *datetimeScanner) clock() int64 {
 	if s.take('.') {
 		digits, _ := cutDigits(s.rest)
 		s.skip(len(digits))
-		fraction = int64(math.RoundToEven(fractionOf(digits) * MicrosPerSecond))
+		fraction = fractionMicros(digits)
 	}
 	s.skipSpace()
 	if pm := s.takeWord("pm"); pm || s.takeWord("am") {
@@ -233,6 +234,11 @@ func (s *datetimeScanner) clock() int64 {
 	micros := int64((hour*60+minute)*60+second)*MicrosPerSecond + fraction
 	s.require(hour <= 24 && minute <= 59 && second <= 60 && micros <= MicrosPerDay, badField)
 	return micros
+}
+
+// fractionMicros rounds the fraction of a second through a float, as Postgres does.
+func fractionMicros(digits []byte) int64 {
+	return int64(math.RoundToEven(fractionOf(digits) * MicrosPerSecond))
 }
 
 // fractionOf returns the number that has these digits after its point.

@@ -11,24 +11,23 @@ import (
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
-// Field is a unit in the qualifier of an interval, such as DAY TO SECOND.
-type Field uint8
+// field is a unit in the text of an interval.
+type field uint8
 
-// The fields.
 const (
-	NoField Field = iota
-	Year
-	Month
-	Day
-	Hour
-	Minute
-	Second
-	millisecond
-	microsecond
-	week
-	decade
-	century
-	millennium
+	noField field = iota
+	yearField
+	monthField
+	dayField
+	hourField
+	minuteField
+	secondField
+	millisecondField
+	microsecondField
+	weekField
+	decadeField
+	centuryField
+	millenniumField
 )
 
 // intervalUnits gives the length of each unit, in one part, and its spellings.
@@ -36,42 +35,37 @@ var intervalUnits = [...]struct {
 	IntervalValue
 	names string
 }{
-	Year:        {IntervalValue{Months: 12}, "y yr yrs year years"},
-	Month:       {IntervalValue{Months: 1}, "mon mons month months"},
-	Day:         {IntervalValue{Days: 1}, "d day days"},
-	Hour:        {IntervalValue{Micros: MicrosPerHour}, "h hr hrs hour hours"},
-	Minute:      {IntervalValue{Micros: MicrosPerMinute}, "m min mins minute minutes"},
-	Second:      {IntervalValue{Micros: MicrosPerSecond}, "s sec secs second seconds"},
-	millisecond: {IntervalValue{Micros: 1000}, "ms msec msecs msecond mseconds millisecond milliseconds"},
-	microsecond: {IntervalValue{Micros: 1}, "us usec usecs usecond useconds microsecond microseconds"},
-	week:        {IntervalValue{Days: 7}, "w week weeks"},
-	decade:      {IntervalValue{Months: 120}, "dec decs decade decades"},
-	century:     {IntervalValue{Months: 1200}, "c cent century centuries"},
-	millennium:  {IntervalValue{Months: 12000}, "mil mils millennium millennia"},
+	yearField:        {IntervalValue{Months: 12}, "y yr yrs year years"},
+	monthField:       {IntervalValue{Months: 1}, "mon mons month months"},
+	dayField:         {IntervalValue{Days: 1}, "d day days"},
+	hourField:        {IntervalValue{Micros: MicrosPerHour}, "h hr hrs hour hours"},
+	minuteField:      {IntervalValue{Micros: MicrosPerMinute}, "m min mins minute minutes"},
+	secondField:      {IntervalValue{Micros: MicrosPerSecond}, "s sec secs second seconds"},
+	millisecondField: {IntervalValue{Micros: 1000}, "ms msec msecs msecond mseconds millisecond milliseconds"},
+	microsecondField: {IntervalValue{Micros: 1}, "us usec usecs usecond useconds microsecond microseconds"},
+	weekField:        {IntervalValue{Days: 7}, "w week weeks"},
+	decadeField:      {IntervalValue{Months: 120}, "dec decs decade decades"},
+	centuryField:     {IntervalValue{Months: 1200}, "c cent century centuries"},
+	millenniumField:  {IntervalValue{Months: 12000}, "mil mils millennium millennia"},
 }
 
-var fieldsByName = func() map[string]Field {
-	fields := map[string]Field{}
+var fieldsByName = func() map[string]field {
+	fields := map[string]field{}
 	for f, unit := range intervalUnits {
 		for name := range strings.FieldsSeq(unit.names) {
-			fields[name] = Field(f)
+			fields[name] = field(f)
 		}
 	}
 	return fields
 }()
 
-// FieldNamed returns the unit that has a name in lower case, or NoField.
-func FieldNamed(name string) Field { return fieldsByName[name] }
-
-// ParseInterval reads an interval in Postgres's, SQL's or ISO 8601's form. first
-// and last are the ends of its qualifier, or NoField. A number with no unit
-// counts in last, and what is finer than last is dropped.
-func ParseInterval(text []byte, first, last Field) (IntervalValue, error) {
+// parseInterval reads an interval in Postgres's, SQL's or ISO 8601's form.
+func parseInterval(text []byte) (IntervalValue, error) {
 	var s intervalSum
 	if rest, iso := bytes.CutPrefix(text, []byte("P")); iso {
 		s.readISO(rest)
 	} else {
-		s.readWords(bytes.ToLower(text), first, last)
+		s.readWords(bytes.ToLower(text))
 	}
 	if s.malformed || s.seen == 0 {
 		return IntervalValue{}, errSyntax(sqlerr.InvalidDatetimeFormat, "interval", text).
@@ -82,32 +76,22 @@ func ParseInterval(text []byte, first, last Field) (IntervalValue, error) {
 	if s.overflow || !fits || WideOf(int64(v.Months)) != s.months || WideOf(int64(v.Days)) != s.days {
 		return IntervalValue{}, sqlerr.New(sqlerr.IntervalFieldOverflow, "interval field value out of range: %s", quote(text))
 	}
-	switch last {
-	case Year:
-		v = IntervalValue{Months: v.Months / 12 * 12}
-	case Month:
-		v = IntervalValue{Months: v.Months}
-	case Day:
-		v.Micros = 0
-	case Hour, Minute:
-		v.Micros -= v.Micros % intervalUnits[last].Micros
-	}
 	return v, nil
 }
 
 // intervalSum adds up the quantities in the text of an interval.
 type intervalSum struct {
 	months, days, micros Wide
-	seen                 uint // a bit for each Field, since none may come twice
+	seen                 uint // a bit for each field, since none may come twice
 	malformed, overflow  bool
 }
 
 // add counts an unsigned number of a unit. A fraction spills into smaller
 // parts, except that a fraction of years is rounded to months.
-func (s *intervalSum) add(negative bool, number []byte, f Field) {
+func (s *intervalSum) add(negative bool, number []byte, f field) {
 	digits, rest := cutDigits(number)
 	decimals, rest := cutDigits(bytes.TrimPrefix(rest, []byte(".")))
-	if len(rest) > 0 || len(digits)+len(decimals) == 0 || f == NoField || s.seen&(1<<f) != 0 {
+	if len(rest) > 0 || len(digits)+len(decimals) == 0 || f == noField || s.seen&(1<<f) != 0 {
 		s.malformed = true
 	}
 	s.seen |= 1 << f
@@ -120,7 +104,7 @@ func (s *intervalSum) add(negative bool, number []byte, f Field) {
 	unit := intervalUnits[f]
 	var months, days, micros float64
 	switch {
-	case f == Month:
+	case f == monthField:
 		days = fraction * 30
 	case unit.Months > 0:
 		months = math.RoundToEven(fraction * float64(unit.Months))
@@ -141,7 +125,7 @@ func (s *intervalSum) add(negative bool, number []byte, f Field) {
 }
 
 // readWords goes from right to left, since a unit follows its number.
-func (s *intervalSum) readWords(text []byte, first, last Field) {
+func (s *intervalSum) readWords(text []byte) {
 	const mostWords = 25
 	var words [][]byte
 	for {
@@ -162,10 +146,7 @@ func (s *intervalSum) readWords(text []byte, first, last Field) {
 		}
 		words, text = append(words, word), rest
 	}
-	unit, ago := last, false
-	if unit == NoField {
-		unit = Second
-	}
+	unit, ago := secondField, false
 	for _, word := range slices.Backward(words) {
 		negative, number := cutSign(word)
 		number = trimSpace(number)
@@ -173,18 +154,18 @@ func (s *intervalSum) readWords(text []byte, first, last Field) {
 		case string(word) == "ago":
 			ago = true
 		case isLetter(word[0]):
-			unit = FieldNamed(string(word))
-			s.malformed = s.malformed || unit == NoField
+			unit = fieldsByName[string(word)]
+			s.malformed = s.malformed || unit == noField
 		case bytes.Contains(number, []byte(":")):
-			s.readClock(negative, number, first == Minute && last == Second)
-			unit = Day
+			s.readClock(negative, number)
+			unit = dayField
 		case both:
-			s.add(negative, years, Year)
-			s.addBelow(12, negative, months, Month)
-			unit = NoField
+			s.add(negative, years, yearField)
+			s.addBelow(12, negative, months, monthField)
+			unit = noField
 		default:
-			if s.add(negative, number, unit); unit == Hour {
-				unit = Day
+			if s.add(negative, number, unit); unit == hourField {
+				unit = dayField
 			}
 		}
 	}
@@ -194,34 +175,51 @@ func (s *intervalSum) readWords(text []byte, first, last Field) {
 }
 
 // addBelow is add for a part that must be less than limit.
-func (s *intervalSum) addBelow(limit int64, negative bool, number []byte, f Field) {
+func (s *intervalSum) addBelow(limit int64, negative bool, number []byte, f field) {
 	whole, width := leadingDigits(number, 0)
 	s.overflow = s.overflow || whole >= limit || width > MaxNarrowPrecision
 	s.add(negative, number, f)
 }
 
-// readClock reads H:M, H:M:S, or M:S if that has a fraction or is asked for.
-func (s *intervalSum) readClock(negative bool, text []byte, minutesFirst bool) {
+// readClock reads H:M, H:M:S, or M:S if that has a fraction.
+func (s *intervalSum) readClock(negative bool, text []byte) {
 	parts := bytes.SplitN(text, []byte(":"), 3)
 	switch zero := []byte("0"); {
-	case len(parts) == 2 && (minutesFirst || bytes.Contains(parts[1], []byte("."))):
+	case len(parts) == 2 && bytes.Contains(parts[1], []byte(".")):
 		parts = slices.Insert(parts, 0, zero)
 	case len(parts) == 2:
 		parts = append(parts, zero)
 	}
-	s.add(negative, parts[0], Hour)
-	s.addBelow(60, negative, parts[1], Minute)
-	s.addBelow(61, negative, parts[2], Second)
+	s.add(negative, parts[0], hourField)
+	s.addBelow(60, negative, parts[1], minuteField)
+	s.addBelow(61, negative, parts[2], secondField)
 }
 
-// readISO reads what follows the P of P1Y2M3W4DT5H6M7S.
+// readISO reads what follows the P of P1Y2M3W4DT5H6M7S, or of P0001-02-03T04:05:06.
 func (s *intervalSum) readISO(text []byte) {
 	date, clock, _ := bytes.Cut(text, []byte("T"))
-	s.readDesignated(date, map[byte]Field{'Y': Year, 'M': Month, 'W': week, 'D': Day})
-	s.readDesignated(clock, map[byte]Field{'H': Hour, 'M': Minute, 'S': Second})
+	if !slices.ContainsFunc(date, isLetter) && !slices.ContainsFunc(clock, isLetter) {
+		s.readPositional(date, "-", yearField)
+		s.readPositional(clock, ":", hourField)
+		return
+	}
+	s.readDesignated(date, map[byte]field{'Y': yearField, 'M': monthField, 'W': weekField, 'D': dayField})
+	s.readDesignated(clock, map[byte]field{'H': hourField, 'M': minuteField, 'S': secondField})
 }
 
-func (s *intervalSum) readDesignated(text []byte, units map[byte]Field) {
+// readPositional reads up to three numbers, which count in first and the units after it.
+func (s *intervalSum) readPositional(text []byte, separator string, first field) {
+	if len(text) == 0 {
+		return
+	}
+	// Postgres would read a long run of digits as all three, with no separators.
+	s.malformed = s.malformed || len(text) >= 6 && !bytes.Contains(text, []byte(separator))
+	for i, number := range bytes.SplitN(text, []byte(separator), 3) {
+		s.add(false, number, first+field(i))
+	}
+}
+
+func (s *intervalSum) readDesignated(text []byte, units map[byte]field) {
 	for len(text) > 0 && !s.malformed {
 		word, rest := cutWhile(text, func(c byte) bool { return !isLetter(c) })
 		if len(rest) == 0 {

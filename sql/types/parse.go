@@ -44,7 +44,7 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		v.Int = RoundTimestamp(v.Int, t.Scale)
 	case Interval:
 		var interval IntervalValue
-		interval, err = ParseInterval(text, NoField, NoField)
+		interval, err = parseInterval(text)
 		v.Wide = interval.Wide()
 	}
 	if err != nil {

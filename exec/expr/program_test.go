@@ -1,0 +1,218 @@
+package expr_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/asofdb/asof/exec/expr"
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// These results are not Postgres's: it lacks the function, or covers more years.
+func TestWhereWeGoOurOwnWay(t *testing.T) {
+	b := sampleBatch(t, sampleRows, inOrder)
+	for text, want := range map[string]string{
+		"TO_TIMESTAMP_LTZ(1767225600, 0)":            "timestamptz: 2026-01-01 00:00:00+00",
+		"TO_TIMESTAMP_LTZ(1767225600250, 3)":         "timestamptz: 2026-01-01 00:00:00.25+00",
+		"TO_TIMESTAMP_LTZ(1.001, 0)":                 "timestamptz: 1970-01-01 00:00:01.001+00",
+		"TO_TIMESTAMP_LTZ(i8, 3)::date":              "date: 1970-01-01 | NULL | 1970-02-27 | !22008 | !22008 | 1969-12-31",
+		"TO_TIMESTAMP_LTZ(f4, 0)::time":              "time: 00:00:01.5 | 00:00:00 | 00:00:00.1 | NULL | !22008 | !22008",
+		"TO_TIMESTAMP_LTZ(1767225600250, 0)":         "!22008",
+		"TO_TIMESTAMP_LTZ(i8, 6)":                    "!22023",
+		"TO_TIMESTAMP_LTZ(i8, i4)":                   "!22023",
+		"DATE '9999-12-31' + 1":                      "!22008",
+		"TIMESTAMP '0001-01-01' - INTERVAL '1 us'":   "!22008",
+		"TIMESTAMP '9999-12-31' + INTERVAL '1 mon'":  "!22008",
+		"TIMESTAMPTZ '0001-01-01 00:00:00+01'":       "!22008",
+		"TIMESTAMP 'infinity'":                       "!22008",
+		"DATE '0044-03-15 BC'":                       "!22008",
+		"DATE '03/04/2026'":                          "!22007",
+		"DATE '26-03-04'":                            "!22007",
+		"'9999-12-31 23:59:59.999999'::timestamp(3)": "timestamp: 9999-12-31 23:59:59.999",
+		"'9999-12-31 23:59:59.9999999'::timestamp":   "timestamp: 9999-12-31 23:59:59.999999",
+		"'NaN'::numeric(5,2)":                        "!22003",
+		"sum(i4)":                                    "!0A000",
+	} {
+		assert.Equal(t, want, evaluate(t, text, b), text)
+	}
+}
+
+func TestEveryFunctionHasAKernel(t *testing.T) {
+	for _, f := range scalar.Functions() {
+		assert.Contains(t, expr.Kernels(), f.Kernel, f.Name)
+	}
+	for _, kernel := range expr.Kernels() {
+		assert.True(t, slices.ContainsFunc(scalar.Functions(), func(f *scalar.Function) bool { return f.Kernel == kernel }), kernel)
+	}
+}
+
+func TestJoinKeysAreEqualExactlyWhenTheOperandsAre(t *testing.T) {
+	var refused []string
+	for _, fact := range sample {
+		for d, dimension := range sample {
+			if fact.name == dimension.name {
+				continue
+			}
+			text := fact.name + " = " + dimension.name
+			equal, err := bind(text)
+			if err != nil {
+				continue
+			}
+			left, right, ok := scalar.EqualityOperands(equal)
+			require.True(t, ok, text)
+			factKey, dimensionKey, err := scalar.JoinKey(left, right)
+			if err != nil {
+				assert.NotEmpty(t, sqlerr.From(err).HintText, text)
+				refused = append(refused, text)
+				continue
+			}
+			require.Equal(t, &scalar.Column{Index: d, T: dimension.t}, dimensionKey, text)
+			require.Equal(t, dimension.t, factKey.Type(), text)
+			assert.False(t, scalar.CanFail(factKey), text)
+
+			b := sampleBatch(t, sampleRows*sampleRows, func(i, c int) int {
+				if c == d {
+					return i / sampleRows
+				}
+				return i % sampleRows
+			})
+			want, facts := mustCompile(t, equal).Eval(b), mustCompile(t, factKey).Eval(b)
+			require.Empty(t, b.Failures, text)
+			for i := range b.Len {
+				x, hasX := vector.AppendKey(nil, []*vector.Vector{facts}, i)
+				y, hasY := vector.AppendKey(nil, b.Cols[d:d+1], i)
+				assert.Equal(t, !want.IsNull(i) && want.Ints[i] == 1, hasX && hasY && string(x) == string(y),
+					"%s with %s and %s", text, fact.values[i%sampleRows], dimension.values[i/sampleRows])
+			}
+		}
+	}
+	assert.Equal(t, []string{"f4 = i8", "f4 = wide", "f4 = n", "f8 = i8", "f8 = wide", "f8 = n"}, refused)
+}
+
+// steady has expressions for which no row of the sample makes an error message.
+var steady = []string{
+	"i4 + i2 * 2 - i8 / 3 % 5",
+	"i4 > 0 AND (i8 < 5 OR NOT b) AND s IS NOT NULL",
+	"d * rate + 1.5",
+	"round(wide * 2 - d, 2)::numeric(18,1)",
+	"COALESCE(d, 0) * i2 / 100.0",
+	"d::float8 * f8",
+	"tz - INTERVAL '5' SECOND",
+	"(ts + iv)::date - dt",
+	"TO_TIMESTAMP_LTZ(i8, 3) < now()",
+	"upper(s) || '-' || i4 || d || ts",
+	"s ILIKE '%b_' OR length(v) IN (1, 2, 3)",
+	"CASE i2 + 0 WHEN 1 THEN s WHEN 0 THEN 'zero' ELSE v END",
+	"ts::text::timestamp IS DISTINCT FROM tz",
+	"i2::text::int + d::text::numeric(12,2)",
+}
+
+func TestSteadyStateDoesNotAllocate(t *testing.T) {
+	// The first three rows overflow nothing, so no failure is recorded.
+	b := sampleBatch(t, 1000, func(i, _ int) int { return i % 3 })
+	for _, text := range steady {
+		p := mustCompile(t, mustBind(t, text))
+		run := func() {
+			rewind(b)
+			p.Eval(b)
+		}
+		run()
+		require.Empty(t, b.Failures, text)
+		assert.Zero(t, testing.AllocsPerRun(50, run), text)
+	}
+}
+
+func TestOneProgramServesManyGoroutines(t *testing.T) {
+	for _, text := range steady {
+		p := mustCompile(t, mustBind(t, text))
+		var results [4][]byte
+		var group sync.WaitGroup
+		for g := range results {
+			b := sampleBatch(t, 200, inOrder)
+			group.Go(func() {
+				out := []*vector.Vector{p.Eval(b)}
+				for i := range b.Len {
+					results[g] = vector.AppendRow(results[g], out, i)
+				}
+			})
+		}
+		group.Wait()
+		assert.Len(t, slices.CompactFunc(results[:], slices.Equal), 1, text)
+	}
+}
+
+func TestEvalLeavesTheBatchAsItWas(t *testing.T) {
+	b := sampleBatch(t, sampleRows, inOrder)
+	b.Fail(0, assert.AnError)
+	selection := append(b.Selection(), 1, 2, 3)
+	for _, text := range append([]string{"i4::int8", "COALESCE(v, s)", "+i2", "10 / i4", "1"}, steady...) {
+		mustCompile(t, mustBind(t, text)).Eval(b)
+	}
+	for c, v := range sampleBatch(t, sampleRows, inOrder).Cols {
+		assert.Equal(t, v.Type, b.Cols[c].Type)
+		for i := range b.Len {
+			assert.Equal(t, vector.AppendRow(nil, []*vector.Vector{v}, i), vector.AppendRow(nil, b.Cols[c:c+1], i))
+		}
+	}
+	assert.Equal(t, []int32{1, 2, 3}, selection)
+	assert.Equal(t, vector.Failure{Row: 0, Err: assert.AnError}, b.Failures[0])
+	assert.Same(t, b.Cols[0], mustCompile(t, mustBind(t, "b")).Eval(b))
+}
+
+func TestAnEmptyBatchGivesAnEmptyVector(t *testing.T) {
+	b := sampleBatch(t, 0, inOrder)
+	for _, text := range append([]string{"1 / 0"}, steady...) {
+		assert.Zero(t, mustCompile(t, mustBind(t, text)).Eval(b).Len(), text)
+	}
+	assert.Empty(t, b.Failures)
+}
+
+func TestConstant(t *testing.T) {
+	v, err := expr.Constant(mustBind(t, "'n' || 6 * 7"))
+	require.NoError(t, err)
+	assert.Equal(t, types.TextValue("n42"), v)
+
+	_, err = expr.Constant(mustBind(t, "1 + 1 / 0"))
+	assert.Equal(t, sqlerr.DivisionByZero, sqlerr.From(err).Code)
+	_, err = expr.Constant(mustBind(t, "i4 + 1"))
+	assert.ErrorContains(t, err, "reads a column")
+}
+
+func TestTheClockIsReadWhenABatchIsEvaluated(t *testing.T) {
+	now, proctime := mustCompile(t, mustBind(t, "now() + INTERVAL '0'")), mustCompile(t, mustBind(t, "PROCTIME()"))
+	b := &vector.Batch{Len: 2}
+	before := time.Now().UnixMicro()
+	fine, coarse := now.Eval(b).Ints[1], proctime.Eval(b).Ints[1]
+	assert.IsNonDecreasing(t, []int64{before, fine, coarse + 999, time.Now().UnixMicro() + 999})
+	assert.Zero(t, coarse%1000)
+}
+
+func TestNestedFormsThatReuseAValueStayLinear(t *testing.T) {
+	const depth = 60
+	text := strings.Repeat("NULLIF(", depth) + "i4 + 0" + strings.Repeat(", 0)", depth)
+	assert.Equal(t, "int4: 2 | NULL | NULL | 2147483647 | -2147483648 | -1", evaluate(t, text, sampleBatch(t, sampleRows, inOrder)))
+	assert.Less(t, len(scalar.Format(mustBind(t, text), nil)), 1000)
+}
+
+func BenchmarkEval(b *testing.B) {
+	batch := sampleBatch(b, 1024, func(i, _ int) int { return i % 3 })
+	for _, text := range steady {
+		p := mustCompile(b, mustBind(b, text))
+		b.Run(text, func(b *testing.B) {
+			for b.Loop() {
+				rewind(batch)
+				p.Eval(batch)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batch.Len), "ns/row")
+		})
+	}
+}
