@@ -30,7 +30,7 @@ func (p Planner) Query(stmt *ast.Select) (*Plan, error) {
 
 // View plans the job that keeps a materialized view, and defines the view.
 func (p Planner) View(stmt *ast.CreateMaterializedView) (*Plan, *Table, error) {
-	if err := checkNewName(stmt.Name); err != nil {
+	if err := CheckSchema(stmt.Name); err != nil {
 		return nil, nil, err
 	}
 	b := &binder{Planner: p}

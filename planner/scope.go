@@ -8,9 +8,10 @@ import (
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
+// The schemas: one for users, and one of system views.
 const (
-	userSchema   = "public"
-	systemSchema = "asof"
+	UserSchema   = "public"
+	SystemSchema = "asof"
 )
 
 // binding is a column that a clause can name.
@@ -47,9 +48,9 @@ func tableScope(t *Table, alias string) scope {
 		s[i] = binding{table: alias, relation: t.Name, name: c.Name, value: t.value(i)}
 		s[i].proctime = c.Computed != nil && scalar.IsProctime(c.Computed)
 		if alias == t.Name {
-			s[i].schema = userSchema
+			s[i].schema = UserSchema
 			if t.Kind == SystemView {
-				s[i].schema = systemSchema
+				s[i].schema = SystemSchema
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // Table checks a definition, except for the options and metadata keys that are
 // its connector's. It does not look at the catalog.
 func (p Planner) Table(stmt *ast.CreateTable) (t *Table, notices []string, err error) {
-	if err := checkNewName(stmt.Name); err != nil {
+	if err := CheckSchema(stmt.Name); err != nil {
 		return nil, nil, err
 	}
 	t = &Table{Name: stmt.Name.Name.Name, AppendOnly: stmt.AppendOnly, Policy: defaultPolicy}
@@ -39,16 +39,17 @@ func (p Planner) Table(stmt *ast.CreateTable) (t *Table, notices []string, err e
 	return t, notices, nil
 }
 
-func checkNewName(name ast.TableName) error {
+// CheckSchema refuses a name that is not in the schema of users.
+func CheckSchema(name ast.TableName) error {
 	switch name.Schema.Name {
-	case "", userSchema:
+	case "", UserSchema:
 		return nil
-	case systemSchema:
-		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to create %q", name.String()).At(name.Pos).
-			Hint("The schema %s holds only system views.", systemSchema)
+	case SystemSchema:
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %q", name.String()).At(name.Pos).
+			Hint("The schema %s holds only system views.", SystemSchema)
 	}
 	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name.Schema.Name).At(name.Pos).
-		Hint("Leave the schema out: all tables are in %s.", userSchema)
+		Hint("Leave the schema out: all tables are in %s.", UserSchema)
 }
 
 func (t *Table) defineColumns(stmt *ast.CreateTable) error {

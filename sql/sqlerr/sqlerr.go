@@ -69,3 +69,11 @@ func Transient(err error) bool {
 	var e *Error
 	return errors.As(err, &e) && e.Code == ConnectionFailure
 }
+
+// OneLine returns an error followed by its hint, for a place that has room for one text.
+func OneLine(err error) string {
+	if hint := From(err).HintText; hint != "" {
+		return err.Error() + ". " + hint
+	}
+	return err.Error()
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/blackhole"
+	"github.com/asofdb/asof/connector/file"
+	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/connector/format/debezium"
+	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/connector/kafka"
+	"github.com/asofdb/asof/connector/print"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+var (
+	formats    = format.Set{json.Format, debezium.JSON}
+	connectors = []connector.Connector{
+		kafka.Connector(formats), kafka.UpsertConnector(formats), file.Connector(formats), print.Connector, blackhole.Connector,
+	}
+)
+
+func connectorEnv(c Config) connector.Env {
+	return connector.Env{
+		FileRoot: c.FileRoot, Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
+		MaxRecordSize: int(config.RecordSize.Get(c.Settings)), MaxNesting: config.NestingDepth.Get(c.Settings),
+	}
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
+}
+
+// checkConnector finds a table's connector and has it check the table.
+func checkConnector(t *planner.Table, env connector.Env) (c connector.Connector, def connector.Table, notices []string, err error) {
+	names := make([]string, len(connectors))
+	for i, c := range connectors {
+		names[i] = c.Name
+	}
+	i := slices.Index(names, strings.ToLower(t.Connector))
+	if i < 0 {
+		return c, def, nil, sqlerr.New(sqlerr.InvalidParameterValue, "unknown connector '%s'", t.Connector).Suggest(t.Connector, names)
+	}
+	def = connector.Table{Name: t.Name, Options: t.Options}
+	physical := t.Physical()
+	for _, i := range physical {
+		c := t.Columns[i]
+		def.Columns = append(def.Columns, connector.Column{
+			Name: c.Spelling, Type: c.Type, NotNull: c.NotNull, Metadata: c.Metadata, Virtual: c.Virtual,
+		})
+	}
+	for _, k := range t.Key {
+		def.Key = append(def.Key, slices.Index(physical, k))
+	}
+	notices, err = connectors[i].Check(def, env)
+	return connectors[i], def, notices, err
+}
+
+func openSource(t *planner.Table, env connector.Env) (connector.Source, error) {
+	c, def, _, err := checkConnector(t, env)
+	if err != nil {
+		return nil, err
+	}
+	if c.Source == nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be read", t.Name).Hint("The %s connector only writes.", c.Name)
+	}
+	return c.Source(def, env)
+}
+
+func openSink(t *planner.Table, env connector.Env) (connector.Sink, error) {
+	c, def, _, err := checkConnector(t, env)
+	if err != nil {
+		return nil, err
+	}
+	if c.Sink == nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be written", t.Name).Hint("The %s connector only reads.", c.Name)
+	}
+	return c.Sink(def, env)
+}
+
+// notices returns what to tell the user about a plan: the planner's notices,
+// and the connectors' about the options that hints have added.
+func (c *catalog) notices(plan *planner.Plan) []string {
+	used := []*planner.Table{plan.Target}
+	for _, scan := range plan.Scans() {
+		used = append(used, scan.Table)
+	}
+	notices := plan.Notices
+	for _, t := range used {
+		if t == nil || t.Kind != planner.ConnectorTable || t == c.relation(t.Name).table {
+			continue
+		}
+		// Both tables have passed this check, or there would be no plan.
+		_, _, declared, _ := checkConnector(c.relation(t.Name).table, c.env)
+		_, _, hinted, _ := checkConnector(t, c.env)
+		notices = append(notices, slices.DeleteFunc(hinted, func(n string) bool { return slices.Contains(declared, n) })...)
+	}
+	return notices
+}
+
+// places names the outside data that a table describes, by the options that say where it is.
+func places(t *planner.Table) []string {
+	var all []string
+	for _, key := range []string{"topic", "topic-pattern", "path"} {
+		if value, ok := t.Options[key]; ok {
+			for place := range strings.SplitSeq(value, ";") {
+				all = append(all, key+" "+strings.TrimSpace(place))
+			}
+		}
+	}
+	return all
+}

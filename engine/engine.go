@@ -1,0 +1,306 @@
+// Package engine holds the catalog, runs statements and looks after jobs.
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/asofdb/asof/checkpoint"
+	"github.com/asofdb/asof/checkpoint/storage"
+	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/state"
+)
+
+// Config says where an engine keeps its data and what it may reach.
+type Config struct {
+	DataDir string
+	// FileRoot bounds the local paths that SQL can name. Empty is no bound.
+	FileRoot string
+	Settings *config.Settings
+	// Stdout is where the print connector writes.
+	Stdout io.Writer
+	Log    *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	if c.Settings == nil {
+		c.Settings = config.Defaults()
+	}
+	if c.Stdout == nil {
+		c.Stdout = io.Discard
+	}
+	if c.Log == nil {
+		c.Log = slog.New(slog.DiscardHandler)
+	}
+	return c
+}
+
+const (
+	blockCacheSize = 64 << 20
+	// stopTimeout bounds how long Close waits for the jobs' last checkpoints.
+	stopTimeout = 30 * time.Second
+	jobsFolder  = "jobs"
+)
+
+// Engine is one data directory, open. It is safe for concurrent use.
+type Engine struct {
+	config  Config
+	lock    io.Closer
+	storage storage.Storage
+	cache   *state.Cache
+	tables  *tables.Store
+
+	catalog atomic.Pointer[catalog]
+	// ddl is held, by sending on it, to change the catalog or a job's lifecycle.
+	ddl     chan struct{}
+	stopped atomic.Bool
+	// jobsChanged is raised whenever a job changes its state.
+	jobsChanged beacon
+
+	compactions chan struct{}
+	cancel      context.CancelFunc
+	background  sync.WaitGroup
+	closing     sync.Once
+}
+
+// Open locks a data directory, restores the catalog and the stored tables, and
+// has every job go on from its checkpoint in the background.
+func Open(ctx context.Context, c Config) (*Engine, error) {
+	e := newEngine(c)
+	if err := e.open(ctx); err != nil {
+		return nil, errors.Join(err, e.release())
+	}
+	for _, j := range e.catalog.Load().jobs() {
+		j.hold()
+		j.start(nil)
+	}
+	background, cancel := context.WithCancel(context.Background())
+	e.cancel = cancel
+	e.background.Go(func() { e.compact(background) })
+	return e, nil
+}
+
+func newEngine(c Config) *Engine {
+	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
+	e.catalog.Store(&catalog{env: connectorEnv(e.config)})
+	return e
+}
+
+func (e *Engine) open(ctx context.Context) (err error) {
+	dir := e.config.DataDir
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return sqlerr.New(sqlerr.IOError, "cannot make the data directory: %w", err)
+	}
+	if e.lock, err = vfs.Default.Lock(filepath.Join(dir, "LOCK")); err != nil {
+		if errors.Is(err, os.ErrPermission) && !isLockConflict(err) {
+			return sqlerr.New(sqlerr.IOError, "cannot use the data directory: %w", err)
+		}
+		return sqlerr.New(sqlerr.ObjectInUse, "the data directory %s is in use by another process: %w", dir, err).
+			Hint("Stop that process, or give this one another --data-dir.")
+	}
+	if err := os.RemoveAll(e.workDir("")); err != nil {
+		return sqlerr.New(sqlerr.IOError, "cannot clear the data directory's cache: %w", err)
+	}
+	checkpoints := config.CheckpointDir.Get(e.config.Settings)
+	if checkpoints == "" {
+		checkpoints = filepath.Join(dir, "checkpoints")
+	}
+	e.storage, e.cache = storage.Local(nil, checkpoints), state.NewCache(blockCacheSize)
+	if e.tables, err = tables.Open(ctx, e.seriesConfig("tables", e.config.Settings, e.config.Log)); err != nil {
+		return err
+	}
+	if err := e.load(); err != nil {
+		return err
+	}
+	return e.removeOrphans(ctx)
+}
+
+// isLockConflict tells a lock that is taken from a file that cannot be opened,
+// which some systems report with the same number.
+func isLockConflict(err error) bool {
+	var path *os.PathError
+	return !errors.As(err, &path)
+}
+
+// workDir returns a place for state that can be rebuilt from the checkpoints.
+func (e *Engine) workDir(name string) string {
+	return filepath.Join(e.config.DataDir, "state-cache", filepath.FromSlash(name))
+}
+
+func (e *Engine) seriesConfig(name string, s *config.Settings, log *slog.Logger) checkpoint.Config {
+	return checkpoint.Config{
+		Storage: e.storage, Name: name, WorkDir: e.workDir(name), Log: log,
+		State:    state.Options{Cache: e.cache, Log: log},
+		Retained: config.CheckpointsRetained.Get(s), InlineThreshold: max(1, config.InlineThreshold.Get(s)),
+		MaterializeSize: config.MaterializeSize.Get(s), MaterializeInterval: config.MaterializeInterval.Get(s),
+	}
+}
+
+// removeOrphans removes the checkpoints of jobs whose creation or dropping was cut short.
+func (e *Engine) removeOrphans(ctx context.Context) error {
+	names, err := checkpoint.List(ctx, e.storage, jobsFolder)
+	if err != nil {
+		return err
+	}
+	c := e.catalog.Load()
+	if len(names) > 0 && !c.everWritten {
+		return sqlerr.New(sqlerr.DataCorrupted, "%s holds the checkpoints of jobs, but the catalog in %s is missing",
+			e.storage.Locate(jobsFolder), e.storage.Locate("tables")).
+			Hint("Put the catalog back, or remove both to start afresh.")
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(c.jobs(), func(j *job) bool { return j.seriesName() == name }) {
+			if err := checkpoint.Remove(ctx, e.storage, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// compact drops what no job needs from the logs of the stored tables, a while after they change.
+func (e *Engine) compact(ctx context.Context) {
+	for {
+		select {
+		case <-e.compactions:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return
+		}
+		if err := e.tables.Compact(ctx, e.catalog.Load().storedTables()); err != nil && ctx.Err() == nil {
+			e.config.Log.Warn("could not compact the stored tables", "error", err)
+		}
+	}
+}
+
+func (e *Engine) wantCompaction() {
+	select {
+	case e.compactions <- struct{}{}:
+	default:
+	}
+}
+
+// lockDDL waits for its turn to change the catalog.
+func (e *Engine) lockDDL(ctx context.Context) (unlock func(), err error) {
+	select {
+	case e.ddl <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	unlock = func() { <-e.ddl }
+	if e.stopped.Load() {
+		unlock()
+		return nil, errShuttingDown
+	}
+	return unlock, nil
+}
+
+var errShuttingDown = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
+
+// Wait returns once every job has finished, or with the error of one that has failed.
+func (e *Engine) Wait(ctx context.Context) error {
+	for {
+		changed, finished := e.jobsChanged.wait(), true
+		for _, j := range e.catalog.Load().jobs() {
+			now := j.now()
+			if now.state == failed {
+				return j.failure(now)
+			}
+			finished = finished && now.state == ended
+		}
+		if finished {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Stop stops every job after a last checkpoint, or when ctx ends, without one.
+// Tables and views can still be read.
+func (e *Engine) Stop(ctx context.Context) error {
+	e.stopped.Store(true)
+	e.ddl <- struct{}{}
+	defer func() { <-e.ddl }()
+	jobs := e.catalog.Load().jobs()
+	errs := make([]error, len(jobs))
+	var all sync.WaitGroup
+	for i, j := range jobs {
+		all.Go(func() { errs[i] = j.stop(ctx) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+// Close stops the jobs and releases the data directory. No statement may be running.
+func (e *Engine) Close() (err error) {
+	e.closing.Do(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
+		defer cancel()
+		errs := []error{e.Stop(ctx)}
+		e.cancel()
+		e.background.Wait()
+		for _, j := range e.catalog.Load().jobs() {
+			errs = append(errs, j.closeSeries())
+		}
+		err = errors.Join(append(errs, e.release())...)
+	})
+	return err
+}
+
+func (e *Engine) release() (err error) {
+	if e.tables != nil {
+		err = e.tables.Close()
+	}
+	if e.cache != nil {
+		e.cache.Close()
+	}
+	if e.lock != nil {
+		err = errors.Join(err, e.lock.Close())
+	}
+	return err
+}
+
+// beacon wakes any number of waiters.
+type beacon struct {
+	mu sync.Mutex
+	c  chan struct{}
+}
+
+// wait returns a channel that the next raise closes.
+func (b *beacon) wait() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.c == nil {
+		b.c = make(chan struct{})
+	}
+	return b.c
+}
+
+func (b *beacon) raise() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.c != nil {
+		close(b.c)
+		b.c = nil
+	}
+}

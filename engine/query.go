@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/engine/result"
+	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/exec"
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+	"github.com/asofdb/asof/state"
+)
+
+// spec binds a plan to its sources, and to its sink if its target has a connector.
+func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(*planner.Scan) (exec.Input, error)) (spec exec.Spec, err error) {
+	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Settings: settings, Log: e.config.Log}
+	spec.Scratch = func() (*state.Store, error) {
+		return state.OpenScratch(e.workDir("query-"+rand.Text()), state.Options{Cache: e.cache, Log: e.config.Log})
+	}
+	for _, scan := range plan.Scans() {
+		if spec.Inputs[scan], err = input(scan); err != nil {
+			return spec, err
+		}
+	}
+	if plan.Target != nil && plan.Target.Kind == planner.ConnectorTable {
+		spec.Sink, err = openSink(plan.Target, e.catalog.Load().env)
+	}
+	return spec, err
+}
+
+func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
+	source, err := openSource(t, e.catalog.Load().env)
+	return exec.Input{Source: source, Fingerprint: strings.ToLower(t.Connector) + " " + strings.Join(places(t), ", ")}, err
+}
+
+// query runs a one-off plan. It reads stored tables through the given function.
+func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan,
+	stored func(*tables.Def) connector.Source, rows func(*vector.Batch) error,
+) (int64, error) {
+	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) {
+		t := scan.Table
+		switch t.Kind {
+		case planner.StoredTable:
+			return exec.Input{Source: stored(c.relation(t.Name).stored)}, nil
+		case planner.MaterializedView:
+			return exec.Input{Source: newRowSource(t, c.relation(t.Name).job.scanView)}, nil
+		case planner.SystemView:
+			return exec.Input{Source: newRowSource(t, systemViews[t.Name].scanner(c))}, nil
+		}
+		return s.engine.connectorInput(t)
+	})
+	if err != nil {
+		return 0, err
+	}
+	spec.Rows = rows
+	return exec.Query(ctx, spec)
+}
+
+// runOnce runs a SELECT, INSERT, UPDATE or DELETE that starts no job.
+func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, plan *planner.Plan, w result.Writer) (err error) {
+	notify(w, c.notices(plan)...)
+	if err := s.readOwnWrites(ctx, c, plan, w); err != nil {
+		return err
+	}
+	var tag string
+	var n int64
+	switch stmt.(type) {
+	case *ast.Select:
+		tag = "SELECT"
+		n, err = s.selectRows(ctx, c, plan, w)
+	case *ast.Insert:
+		tag = "INSERT 0"
+		n, err = s.insert(ctx, c, plan)
+	case *ast.Update:
+		tag = "UPDATE"
+		n, err = s.rewrite(ctx, c, plan, func(tx *tables.Tx, t *tables.Def, ids []int64, rows *vector.Batch) error {
+			return tx.Replace(t, ids, rows)
+		})
+	case *ast.Delete:
+		tag = "DELETE"
+		n, err = s.rewrite(ctx, c, plan, func(tx *tables.Tx, t *tables.Def, ids []int64, _ *vector.Batch) error {
+			return tx.Delete(t, ids)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return w.Complete(fmt.Sprint(tag, " ", n))
+}
+
+// selectRows describes the result with its first rows, so that a query which fails at once gives only its error.
+func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan, w result.Writer) (int64, error) {
+	described := false
+	describe := func() error {
+		if described {
+			return nil
+		}
+		described = true
+		var columns []types.Column
+		for _, column := range plan.Root.Props().Columns {
+			columns = append(columns, types.Column{Name: column.Name, Type: column.Type})
+		}
+		return w.Columns(columns)
+	}
+	n, err := s.query(ctx, c, plan, s.engine.tables.Source, func(b *vector.Batch) error {
+		if err := describe(); err != nil {
+			return err
+		}
+		return w.Rows(b)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return n, describe()
+}
+
+// insert reads all its rows before it writes to a stored table, so that a slow
+// source holds up no other writer.
+func (s *Session) insert(ctx context.Context, c *catalog, plan *planner.Plan) (int64, error) {
+	var batches []*vector.Batch
+	n, err := s.query(ctx, c, plan, s.engine.tables.Source, func(b *vector.Batch) error {
+		batches = append(batches, new(vector.Batch))
+		batches[len(batches)-1].AppendRows(b, vector.Span(0, b.Len))
+		return nil
+	})
+	if err != nil || plan.Target.Kind != planner.StoredTable {
+		return n, err
+	}
+	return n, s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) error {
+		for _, b := range batches {
+			if err := tx.Insert(t, b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// rewrite finds rows and changes them in one transaction.
+func (s *Session) rewrite(ctx context.Context, c *catalog, plan *planner.Plan,
+	apply func(tx *tables.Tx, t *tables.Def, ids []int64, rows *vector.Batch) error,
+) (n int64, err error) {
+	err = s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) (err error) {
+		var found vector.Batch
+		n, err = s.query(ctx, c, plan, tx.Source, func(b *vector.Batch) error {
+			if found.Size()+b.Size() > maxRewriteSize {
+				return sqlerr.New(sqlerr.ProgramLimitExceeded, "one statement may change at most %s of rows", config.FormatSize(maxRewriteSize)).
+					Hint("Change the rows in several statements.")
+			}
+			found.AppendRows(b, vector.Span(0, b.Len))
+			return nil
+		})
+		if err != nil || n == 0 {
+			return err
+		}
+		ids := found.Cols[0].Ints
+		found.Cols = found.Cols[1:]
+		return apply(tx, t, ids, &found)
+	})
+	return n, err
+}
+
+// maxRewriteSize keeps the rows of an UPDATE within what the offsets of one batch can address.
+const maxRewriteSize = 2 << 30
+
+func (s *Session) write(ctx context.Context, table *object, fn func(*tables.Tx, *tables.Def) error) error {
+	err := s.commit(ctx, func(tx *tables.Tx) error {
+		if table.dropped.Load() {
+			return sqlerr.New(sqlerr.UndefinedTable, "relation %q has been dropped", table.name)
+		}
+		return fn(tx, table.stored)
+	})
+	if err == nil {
+		s.writes++
+		s.written[table.id] = s.writes
+		s.engine.wantCompaction()
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/asofdb/asof/checkpoint/codec"
+	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql"
+	"github.com/asofdb/asof/sql/ast"
+)
+
+// record is how an object is stored: as the statement that made it, which is
+// planned again whenever the engine opens.
+type record struct {
+	id   uint64
+	kind ast.ObjectKind
+	name string
+	text string
+	// settings are those that the session of a job had changed.
+	settings map[string]string
+}
+
+const (
+	objectPrefix = "object/"
+	recordFormat = 1
+)
+
+// storedKinds gives each kind of object its stored number.
+var storedKinds = []ast.ObjectKind{ast.Table, ast.MaterializedView, ast.Job}
+
+func (r record) key() string { return fmt.Sprint(objectPrefix, r.id) }
+
+func (r record) encode() []byte {
+	var e codec.Encoder
+	e.Uint(recordFormat)
+	e.Uint(r.id)
+	e.Count(slices.Index(storedKinds, r.kind))
+	e.Text(r.name)
+	e.Text(r.text)
+	e.Count(len(r.settings))
+	for _, key := range slices.Sorted(maps.Keys(r.settings)) {
+		e.Text(key)
+		e.Text(r.settings[key])
+	}
+	return e.Data
+}
+
+func decodeRecord(key string, data []byte) (record, error) {
+	d := codec.NewDecoder("the catalog's record "+key, data)
+	d.Version(recordFormat)
+	r := record{id: d.Uint(), settings: map[string]string{}}
+	if kind := d.Uint(); kind < uint64(len(storedKinds)) {
+		r.kind = storedKinds[kind]
+	} else {
+		d.Fail("it is of an unknown kind")
+	}
+	r.name, r.text = d.Text(), d.Text()
+	for range d.Count() {
+		key := d.Text()
+		r.settings[key] = d.Text()
+	}
+	return r, d.Finish()
+}
+
+// load rebuilds the catalog from its records.
+func (e *Engine) load() error {
+	stored, err := e.tables.Records()
+	if err != nil {
+		return err
+	}
+	var records []record
+	for key, data := range stored {
+		if strings.HasPrefix(key, objectPrefix) {
+			r, err := decodeRecord(key, data)
+			if err != nil {
+				return err
+			}
+			records = append(records, r)
+		}
+	}
+	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.id, b.id) })
+
+	// What was accepted once opens under any limits and file root. Those apply
+	// when a job runs, and then fail only that job.
+	c, env := &catalog{everWritten: len(stored) > 0}, e.catalog.Load().env
+	c.env = env
+	c.env.FileRoot = ""
+	for _, r := range records {
+		o, err := e.loadObject(c, r)
+		if err != nil {
+			return fmt.Errorf("cannot restore %s %q: %w", strings.ToLower(r.kind.String()), r.name, err)
+		}
+		c = c.after(change{add: o})
+	}
+	c.env = env
+	e.catalog.Store(c)
+	return nil
+}
+
+func (e *Engine) loadObject(c *catalog, r record) (*object, error) {
+	statements, err := sql.Parse(r.text, sql.Limits{})
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) != 1 {
+		return nil, fmt.Errorf("its definition has %d statements", len(statements))
+	}
+	settings, err := e.jobSettings(r)
+	if err != nil {
+		return nil, err
+	}
+	o := &object{record: r}
+	_, err = e.define(o, planner.Planner{Catalog: c}, c, statements[0].AST, settings)
+	if o.stored != nil {
+		o.stored.ID = r.id
+	}
+	return o, err
+}
+
+// jobSettings returns the server's settings with a job's own on top.
+func (e *Engine) jobSettings(r record) (*config.Settings, error) {
+	settings := e.config.Settings.Clone()
+	for key, value := range r.settings {
+		if _, err := settings.Set(key, value, config.InSession); err != nil {
+			return nil, err
+		}
+	}
+	return settings, nil
+}

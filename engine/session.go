@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/engine/result"
+	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql"
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// Session is one connection's settings and history. It runs one statement at a time.
+type Session struct {
+	engine   *Engine
+	settings *config.Settings
+	// writes counts the session's writes to stored tables. written has its value
+	// at the last write to each table, and settled when each view last caught up.
+	writes           int
+	written, settled map[uint64]int
+	// step, in a script, is the record to commit with the statement that is running.
+	step *scriptStep
+}
+
+// NewSession returns a session with the server's settings.
+func (e *Engine) NewSession() *Session {
+	return &Session{engine: e, settings: e.config.Settings.Clone(), written: map[uint64]int{}, settled: map[uint64]int{}}
+}
+
+// Execute runs the statements of text in order, until one fails. Each commits
+// on its own. Positions in an error are in text.
+func (s *Session) Execute(ctx context.Context, text string, w result.Writer) error {
+	return s.each(text, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
+}
+
+func (s *Session) parse(text string) ([]sql.Statement, error) {
+	return sql.Parse(text, sql.Limits{
+		StatementSize: int(config.StatementSize.Get(s.settings)), Nesting: config.NestingDepth.Get(s.settings),
+	})
+}
+
+func (s *Session) each(text string, run func(sql.Statement) error) error {
+	statements, err := s.parse(text)
+	if err != nil {
+		return err
+	}
+	for _, stmt := range statements {
+		if err := run(stmt); err != nil {
+			return located(err, stmt)
+		}
+	}
+	return nil
+}
+
+// located points an error that has no place of its own at its statement.
+func located(err error, stmt sql.Statement) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return sqlerr.From(err).At(stmt.Pos)
+}
+
+func (s *Session) planner(c *catalog) planner.Planner {
+	return planner.Planner{Catalog: c, MaxColumns: config.MaxColumns.Get(s.settings)}
+}
+
+// plan plans a statement that reads or writes rows, and returns nil for any other.
+func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
+	p := s.planner(c)
+	switch n := stmt.(type) {
+	case *ast.Select:
+		return p.Query(n)
+	case *ast.Insert:
+		return p.Insert(n)
+	case *ast.Update:
+		return p.Update(n)
+	case *ast.Delete:
+		return p.Delete(n)
+	}
+	return nil, nil
+}
+
+func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writer) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	c := s.engine.catalog.Load()
+	plan, err := s.plan(c, stmt.AST)
+	if err != nil {
+		return err
+	}
+	if plan != nil && plan.OneOff {
+		return s.runOnce(ctx, c, stmt.AST, plan, w)
+	}
+	switch n := stmt.AST.(type) {
+	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.Drop:
+		return s.ddl(ctx, stmt, w)
+	case *ast.ResumeJob:
+		return s.resume(ctx, n, w)
+	case *ast.Flush:
+		return s.flush(ctx, n, w)
+	case *ast.Explain:
+		return s.explain(c, n, w)
+	case *ast.Set:
+		return s.set(n, w)
+	case *ast.Reset:
+		return s.reset(n, w)
+	case *ast.Show:
+		return s.show(n, w)
+	case *ast.ShowCreate:
+		return showCreate(c, n, w)
+	case *ast.ShowTables:
+		return showTables(c, w)
+	case *ast.ShowJobs:
+		return showJobs(ctx, c, w)
+	}
+	return fmt.Errorf("engine: no way to run %T", stmt.AST)
+}
+
+// commit runs the transaction that makes a statement take effect.
+func (s *Session) commit(ctx context.Context, fn func(*tables.Tx) error) error {
+	step := s.step
+	err := s.engine.tables.Update(ctx, func(tx *tables.Tx) error {
+		if step != nil {
+			tx.Put(step.key, step.value)
+		}
+		return fn(tx)
+	})
+	if err == nil {
+		s.step = nil
+	}
+	return err
+}
+
+func (s *Session) set(stmt *ast.Set, w result.Writer) error {
+	notice, err := s.settings.Set(stmt.Key, stmt.Value, config.InSession)
+	if err != nil {
+		e := sqlerr.From(err)
+		if e.Code == sqlerr.InvalidParameterValue {
+			return e.At(stmt.ValuePos)
+		}
+		return e.At(stmt.KeyPos)
+	}
+	if notice != "" {
+		notify(w, notice)
+	}
+	return w.Complete("SET")
+}
+
+func (s *Session) reset(stmt *ast.Reset, w result.Writer) error {
+	server := s.engine.config.Settings
+	if stmt.Key == "" {
+		s.settings = server.Clone()
+	} else if err := s.settings.Reset(stmt.Key, server); err != nil {
+		return sqlerr.From(err).At(stmt.KeyPos)
+	}
+	return w.Complete("RESET")
+}
+
+func notify(w result.Writer, messages ...string) {
+	for _, message := range messages {
+		w.Notice(sqlerr.New(sqlerr.SuccessfulCompletion, "%s", message))
+	}
+}
+
+func warn(w result.Writer, format string, args ...any) {
+	w.Notice(sqlerr.New(sqlerr.Warning, format, args...))
+}

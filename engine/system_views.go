@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/asofdb/asof/exec"
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// systemView is a relation in the schema asof.
+type systemView struct {
+	columns []types.Column
+	rows    func(ctx context.Context, c *catalog, emit func(...types.Value) error) error
+}
+
+var systemViews = map[string]systemView{
+	"jobs": {
+		columns: slices.Concat(
+			columnsOf(types.Text, "name", "state", "waiting_for", "last_error"),
+			columnsOf(types.Int8, "read", "emitted", "filtered", "unmatched", "waiting", "dead_letters", "skipped")),
+		rows: jobRows,
+	},
+	"joins": {
+		columns: slices.Concat(
+			columnsOf(types.Text, "job", "id", "dimension"),
+			columnsOf(types.Int8, "waiting", "hits", "missed_null_key", "missed_null_time", "missed_no_version",
+				"missed_condition", "late_versions", "keys", "bytes")),
+		rows: joinRows,
+	},
+	"dead_letters": {
+		columns: slices.Concat(
+			columnsOf(types.Text, "job", "source", "position", "reason"),
+			columnsOf(types.Bytea, "payload"), columnsOf(types.Text, "payload_text")),
+		rows: deadLetterRows,
+	},
+}
+
+// JobStatus is a row of asof.jobs.
+type JobStatus struct {
+	Name, State, WaitingFor, LastError string
+	exec.Counts
+}
+
+// Jobs describes every job.
+func (e *Engine) Jobs() []JobStatus {
+	var all []JobStatus
+	for _, j := range e.catalog.Load().jobs() {
+		status, _, _ := j.status(context.Background()) // It fails only when its context ends.
+		all = append(all, status)
+	}
+	return all
+}
+
+func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status, err error) {
+	now := j.now()
+	if now.attempt != nil {
+		if attempt, err = now.attempt.Status(ctx); err != nil {
+			return status, attempt, err
+		}
+	}
+	status = JobStatus{Name: j.name, State: string(now.state), WaitingFor: attempt.WaitingFor, Counts: attempt.Counts}
+	switch now.state {
+	case starting:
+		status.WaitingFor = "its checkpoint to be restored"
+	case restarting:
+		status.WaitingFor = "its next attempt, after a transient failure"
+	case failed:
+		status.WaitingFor = "RESUME JOB, once the cause of its failure is removed"
+	}
+	if attempt.Outage != nil {
+		status.LastError = sqlerr.OneLine(attempt.Outage)
+	} else if now.lastErr != nil {
+		status.LastError = sqlerr.OneLine(now.lastErr)
+	}
+	return status, attempt, nil
+}
+
+func jobRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
+	for _, j := range c.jobs() {
+		s, _, err := j.status(ctx)
+		if err == nil {
+			err = emit(slices.Concat(texts(s.Name, s.State, s.WaitingFor, s.LastError),
+				numbers(s.Read, s.Emitted, s.Filtered, s.Unmatched, s.Waiting, s.DeadLetters, s.Skipped))...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func joinRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
+	for _, j := range c.jobs() {
+		_, attempt, err := j.status(ctx)
+		if err != nil {
+			return err
+		}
+		for _, s := range attempt.Joins {
+			if err := emit(slices.Concat(texts(j.name, s.ID, s.Dimension), numbers(s.Waiting, s.Hits,
+				s.NullKey, s.NullTime, s.NoVersion, s.FailedCondition, s.LateVersions, s.Keys, s.Bytes))...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func deadLetterRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
+	for _, j := range c.jobs() {
+		snapshot, err := j.snapshot(ctx)
+		if err != nil {
+			if ctx.Err() != nil {
+				return err
+			}
+			continue // A job whose state cannot be restored says so in asof.jobs, and hides no other's.
+		}
+		err = exec.ScanDeadLetters(snapshot, func(l exec.DeadLetter) error {
+			return emit(slices.Concat(texts(j.name, l.Source, l.Position, l.Reason),
+				[]types.Value{{Bytes: l.Payload}}, texts(string(l.Payload)))...)
+		})
+		if snapshot.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v systemView) table(name string) *planner.Table {
+	t := &planner.Table{Name: name, Kind: planner.SystemView, AppendOnly: true}
+	t.Policy.IdleTimeout = planner.Forever
+	for _, c := range v.columns {
+		t.Columns = append(t.Columns, planner.TableColumn{Name: c.Name, Spelling: c.Name, Type: c.Type})
+	}
+	return t
+}
+
+func (v systemView) scanner(c *catalog) scanner {
+	return func(ctx context.Context, emit func(row []byte) error) error {
+		var b vector.Batch
+		return v.rows(ctx, c, func(values ...types.Value) error {
+			oneRow(&b, v.columns, values)
+			return emit(vector.AppendRow(nil, b.Cols, 0))
+		})
+	}
+}
+
+func oneRow(b *vector.Batch, columns []types.Column, values []types.Value) {
+	b.Reset()
+	for i, c := range columns {
+		b.AddColumn(c.Type).Append(values[i])
+	}
+	b.Len = 1
+}
+
+func columnsOf(kind types.Kind, names ...string) []types.Column {
+	columns := make([]types.Column, len(names))
+	for i, name := range names {
+		columns[i] = types.Column{Name: name, Type: types.Of(kind)}
+	}
+	return columns
+}
+
+// texts makes values of strings that may hold any bytes. An empty one is NULL.
+func texts(all ...string) []types.Value {
+	values := make([]types.Value, len(all))
+	for i, s := range all {
+		values[i] = types.TextValue(strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD"))
+		values[i].Null = s == ""
+	}
+	return values
+}
+
+func numbers(all ...int64) []types.Value {
+	values := make([]types.Value, len(all))
+	for i, n := range all {
+		values[i].Int = n
+	}
+	return values
+}

@@ -1,0 +1,122 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/asofdb/asof/exec/operator"
+	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/sql/types"
+)
+
+// Counts accounts for every fact: Read is the sum of the others. A bad record
+// of a dimension counts as read too.
+type Counts struct {
+	Read, Emitted, Filtered, Unmatched, Waiting, DeadLetters, Skipped int64
+}
+
+// Status describes a job at one moment.
+type Status struct {
+	Counts
+	// WaitingFor says in one sentence why there is no output, if there is a reason.
+	WaitingFor string
+	// Outage is why a source or the sink cannot be reached at present.
+	Outage error
+	Joins  []operator.JoinStats
+}
+
+// Status returns how the job stands, or how it stood when Run returned.
+func (j *Job) Status(ctx context.Context) (status Status, err error) {
+	if err = j.call(ctx, func() { status = j.status() }); errors.Is(err, ErrOver) {
+		status, err = j.last, nil
+		status.WaitingFor, status.Outage = "", nil
+	}
+	return status, err
+}
+
+func (j *Job) status() Status {
+	status := Status{Counts: j.counts}
+	for _, s := range j.stages {
+		if join, ok := s.op.(*operator.TemporalJoin); ok {
+			stats := join.Stats()
+			status.Joins, status.Waiting = append(status.Joins, stats), status.Waiting+stats.Waiting
+		}
+	}
+	status.WaitingFor, status.Outage = j.waitingFor()
+	return status
+}
+
+// waitingFor names the obstacle that is nearest to the sink.
+func (j *Job) waitingFor() (string, error) {
+	if j.sink != nil {
+		if err := j.sink.outbox.state().outage.err; err != nil {
+			return fmt.Sprintf("%s cannot be written: %v", j.spec.Plan.Target.Name, err), err
+		}
+		if j.sink.outbox.full() {
+			return j.spec.Plan.Target.Name + " is taking the output more slowly than it comes", nil
+		}
+	}
+	for _, s := range j.sources {
+		if err := s.outage.err; err != nil && !s.ended() {
+			return fmt.Sprintf("%s cannot be read: %v", s.plan.Table.Name, err), err
+		}
+	}
+	for i := len(j.stages) - 1; i >= 0; i-- {
+		if s := j.stages[i]; s.status.Hold != operator.NotHeld {
+			return s.dimension().explainHold(s.status), nil
+		}
+	}
+	for _, s := range j.sources {
+		if !s.plan.Dimension && !s.ended() && s.asked != 0 && s.hasReached(s.latest) {
+			return "new records in " + s.plan.Table.Name, nil
+		}
+	}
+	return "", nil
+}
+
+// explainHold says why a dimension holds a fact.
+func (s *source) explainHold(held operator.Status) string {
+	name := s.plan.Table.Name
+	var read, total, most int64
+	var furthest string
+	for _, end := range s.latest {
+		p := s.byName[end.Start.Name]
+		behind := p.behind(end.Offset)
+		read, total = read+p.Offset, total+p.Offset+behind
+		if behind > most {
+			most, furthest = behind, p.Name
+		}
+	}
+	switch {
+	case held.Hold == operator.HeldAtGate && most > 0:
+		return fmt.Sprintf("%s is loading: at offset %s of %s, with %s furthest behind", name, grouped(read), grouped(total), furthest)
+	case held.Hold == operator.HeldAtGate && s.guard.empty():
+		return name + " has never had a record; if it is rightly empty, give it 'join.empty-dimension' = 'join'"
+	case held.Hold == operator.HeldAtGate && s.guard.open:
+		return name + " is in the middle of its producer's snapshot"
+	case held.Hold == operator.HeldAtGate:
+		return name + " has been asked for its latest changes"
+	}
+	watermark := "has not started"
+	if s.watermark != vector.NoTime {
+		watermark = fmt.Sprintf("is at %s", types.AppendTimestamp(nil, s.watermark))
+	}
+	limit := "without limit"
+	if wait := s.plan.Table.Policy.MaxWait; wait != planner.Forever {
+		limit = fmt.Sprintf("for at most %s", wait)
+	}
+	return fmt.Sprintf("the watermark of %s %s, and a fact of %s waits for it %s ('join.max-wait')",
+		name, watermark, types.AppendTimestamp(nil, held.Time), limit)
+}
+
+// grouped writes a number with commas between its thousands.
+func grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}

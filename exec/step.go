@@ -1,0 +1,179 @@
+package exec
+
+import (
+	"time"
+
+	"github.com/asofdb/asof/exec/operator"
+)
+
+// task is one batch's way through a stage.
+type task struct {
+	*operator.Batch
+	// chunk is what a source's batch is decoded from.
+	chunk arrival
+	// read counts the rows and bad records that the chunk held. The first
+	// malformed of the batch's rejects are faults of its table, not of the query.
+	read, malformed int
+}
+
+// step moves a bounded number of batches through each stage in turn, and
+// reports whether another step may have more to do. Between steps no batch is
+// on its way, which is why a checkpoint can be cut there without alignment.
+func (j *Job) step() (worked bool, err error) {
+	for _, s := range j.sources {
+		j.checkpoints.dirty = s.takeAnswers() || j.checkpoints.dirty
+	}
+	for _, s := range j.stages {
+		tasks, err := j.gather(s)
+		if err == nil {
+			err = j.process(s, tasks)
+		}
+		if err != nil {
+			return false, err
+		}
+		if len(tasks) > 0 {
+			worked, j.checkpoints.dirty = true, true
+		}
+		if s.source != nil {
+			s.source.settle()
+		} else {
+			worked = j.tend(s) || worked
+		}
+	}
+	if j.stages[len(j.stages)-1].ended() {
+		j.finished, j.checkpoints.dirty = true, true
+	}
+	if j.series == nil {
+		return worked, j.unreachable(j.sources, 0)
+	}
+	return worked, j.store.Err()
+}
+
+// paused reports whether a stage must not send anything on.
+func (j *Job) paused(s *stage) bool {
+	switch {
+	case s.next == nil:
+		return true
+	case s.port != 0:
+		return j.stopping
+	case s.status.Unsaved:
+		// A full outbox empties only after a checkpoint, which waits for these rows.
+		return s.next.status.Full
+	}
+	return j.stopping || s.next.status.Full || j.sink != nil && j.sink.outbox.full()
+}
+
+// gather returns the batches that a stage has ready.
+func (j *Job) gather(s *stage) ([]task, error) {
+	if j.paused(s) {
+		return nil, nil
+	}
+	if s.source != nil {
+		return s.source.take(j.pool.window()), nil
+	}
+	var tasks []task
+	for in := j.inputs(s); len(tasks) < j.pool.window(); {
+		b, err := s.op.Pull(in)
+		if b == nil || err != nil {
+			return tasks, err
+		}
+		tasks = append(tasks, task{Batch: b})
+	}
+	return tasks, nil
+}
+
+// process runs tasks on the workers, and then hands them to the next stage in their order.
+func (j *Job) process(s *stage, tasks []task) error {
+	if err := j.pool.run(len(tasks), func(i int) { s.work(&tasks[i]) }); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if t.Err != nil {
+			return t.Err
+		}
+		if s.source != nil {
+			j.extendFlushes(s.source, t.Seen)
+			s.source.consume(t)
+		}
+		if err := j.account(s, t); err != nil {
+			return err
+		}
+		if err := s.next.op.Push(s.port, t.Batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// work runs on a worker.
+func (s *stage) work(t *task) {
+	if s.source != nil {
+		s.source.decode(t)
+	} else {
+		s.op.Complete(t.Batch)
+	}
+	if t.Err != nil {
+		return
+	}
+	for _, transform := range s.transforms {
+		transform.Apply(t.Batch)
+	}
+	s.next.op.Prepare(s.port, t.Batch)
+	if s.port != 0 {
+		t.malformed = len(t.Rejects)
+	}
+}
+
+// account counts what became of a batch's rows, and deals with the bad ones.
+func (j *Job) account(s *stage, t task) error {
+	if s.port == 0 {
+		j.counts.Read += int64(t.read)
+	} else {
+		j.counts.Read += int64(len(t.Rejects))
+	}
+	j.counts.Filtered += t.Filtered
+	j.counts.Unmatched += t.Unmatched
+	if s.next.next == nil {
+		j.counts.Emitted += int64(t.Len)
+	}
+	for i, reject := range t.Rejects {
+		if err := j.reject(t.Origin, reject, i < t.malformed); err != nil {
+			return err
+		}
+	}
+	t.Filtered, t.Unmatched, t.Rejects = 0, 0, nil
+	return nil
+}
+
+// tend takes an operator's status and acts on it. It reports whether that lets another stage go on.
+func (j *Job) tend(s *stage) (unblocked bool) {
+	before := s.status
+	s.status = s.op.Tend(j.inputs(s))
+	j.checkpoints.dirty = j.checkpoints.dirty || s.status.Changed
+	j.wakeAt(s.status.Wake)
+	if s.status.Hold != operator.NotHeld {
+		j.wakeAt(s.dimension().askBy(s.status.Needs))
+	}
+	return before.Full && !s.status.Full
+}
+
+// dimension returns the source on a join's second port.
+func (s *stage) dimension() *source { return s.inputs[1].source }
+
+func (j *Job) inputs(s *stage) operator.Inputs {
+	for port, input := range s.inputs {
+		s.ports[port] = input.progress()
+	}
+	return operator.Inputs{Now: operator.Now(), Wall: time.Now().UnixMicro(), Waived: j.waived, Ports: s.ports}
+}
+
+func (s *stage) progress() operator.Progress {
+	if s.source != nil {
+		return s.source.progress()
+	}
+	p := operator.Progress{Ended: s.status.Ended}
+	if len(s.inputs) > 0 && s.status.Oldest == 0 {
+		p.IdleSince = s.inputs[0].progress().IdleSince
+	}
+	return p
+}
