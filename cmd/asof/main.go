@@ -1,0 +1,71 @@
+// Command asof is a streaming SQL engine. docs/commands.md describes its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/asofdb/asof/cmd/asof/internal/script"
+	"github.com/asofdb/asof/cmd/asof/internal/terminal"
+)
+
+// The exit statuses, other than 0.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitDeadLetters = 3
+)
+
+// usageError is a mistake on the command line that only a running command finds.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func main() {
+	started := false
+	root := &cobra.Command{
+		Use:               "asof",
+		Short:             "Streaming SQL that enriches Kafka facts with changing dimensions, exactly once",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		PersistentPreRun:  func(*cobra.Command, []string) { started = true },
+	}
+	root.AddCommand(serveCommand(), runCommand(), demoCommand(), brokerCommand(), versionCommand())
+	cmd, err := root.ExecuteContextC(untilSignal())
+	switch {
+	case err == nil:
+	case errors.Is(err, script.ErrDeadLetters):
+		os.Exit(exitDeadLetters)
+	case !started:
+		fmt.Fprintf(os.Stderr, "%sSee '%s --help'.\n", terminal.Error(err), cmd.CommandPath())
+		os.Exit(exitUsage)
+	default:
+		fmt.Fprint(os.Stderr, terminal.Error(err))
+		if errors.As(err, new(usageError)) {
+			os.Exit(exitUsage)
+		}
+		os.Exit(exitFailed)
+	}
+}
+
+// untilSignal returns a context that the first SIGINT or SIGTERM ends. The
+// second ends the process, with the status that a shell gives for the signal.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		<-signals
+		fmt.Fprint(os.Stderr, "\nStopping. A second signal exits at once.\n")
+		cancel()
+		os.Exit(128 + int((<-signals).(syscall.Signal)))
+	}()
+	return ctx
+}
