@@ -14,23 +14,23 @@ type cacheFS struct {
 	fail func(error)
 }
 
-func (fs cacheFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs *cacheFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return fs.wrap(fs.FS.Create(name, category)), nil
 }
 
-func (fs cacheFS) OpenDir(name string) (vfs.File, error) { return fs.wrap(fs.FS.OpenDir(name)), nil }
+func (fs *cacheFS) OpenDir(name string) (vfs.File, error) { return fs.wrap(fs.FS.OpenDir(name)), nil }
 
-func (fs cacheFS) Remove(name string) error {
+func (fs *cacheFS) Remove(name string) error {
 	_ = fs.FS.Remove(name) // what is left goes with the store's folder
 	return nil
 }
 
-func (fs cacheFS) Unwrap() vfs.FS { return fs.FS }
+func (fs *cacheFS) Unwrap() vfs.FS { return fs.FS }
 
-func (fs cacheFS) wrap(f vfs.File, err error) vfs.File {
+func (fs *cacheFS) wrap(f vfs.File, err error) vfs.File {
 	if err != nil {
 		fs.fail(err)
-		f = vfs.NewMemFile(nil)
+		f, _ = vfs.NewMem().Create("lost", vfs.WriteCategoryUnspecified) // cannot fail
 	}
 	return cacheFile{File: f, fail: fs.fail}
 }

@@ -71,6 +71,10 @@ func readRecord(b []byte) (kind byte, key, value []byte, n int) {
 }
 
 func readField(b []byte, at int) (field []byte, end int) {
+	if at < len(b) && b[at] < 0x80 && at+1+int(b[at]) <= len(b) {
+		end = at + 1 + int(b[at])
+		return b[at+1 : end], end
+	}
 	size, n := binary.Uvarint(b[at:])
 	if n <= 0 || n > binary.MaxVarintLen32 || size > uint64(len(b)-at-n) {
 		return nil, 0

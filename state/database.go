@@ -57,7 +57,7 @@ func (d *database) open(parent string, o Options, from *Image) error {
 	if err != nil {
 		return d.check(err)
 	}
-	fs := cacheFS{FS: d.fs, fail: d.fail}
+	fs := &cacheFS{FS: d.fs, fail: d.fail}
 	d.options = pebbleOptions(o, fs, d.fail)
 	if from != nil {
 		d.options.ErrorIfNotExists = true
@@ -74,11 +74,11 @@ func (d *database) open(parent string, o Options, from *Image) error {
 
 // claimFolder removes the folders under parent that nobody holds, and makes its own.
 func (d *database) claimFolder(parent string) error {
+	folders.Lock()
+	defer folders.Unlock()
 	if err := d.fs.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}
-	folders.Lock()
-	defer folders.Unlock()
 	names, err := d.fs.List(parent)
 	if err != nil {
 		return err
@@ -113,6 +113,9 @@ func (d *database) release() error {
 	if d.lock != nil {
 		err = errors.Join(err, d.lock.Close())
 	}
+	folders.Lock()
+	defer folders.Unlock()
+	_ = d.fs.Remove(d.fs.PathDir(d.dir)) // only if it is empty
 	return err
 }
 
@@ -149,6 +152,11 @@ func (d *database) check(err error) error {
 
 // apply takes records that follow room for a batch header. Pebble may keep a large batch.
 func (d *database) apply(batch []byte, count uint32) error {
+	if len(batch) >= ingestSize {
+		if done, err := d.ingest(batch[batchrepr.HeaderLen:]); done || err != nil {
+			return err
+		}
+	}
 	batchrepr.SetCount(batch, count)
 	var b pebble.Batch
 	if err := b.SetRepr(batch); err != nil {

@@ -46,11 +46,11 @@ func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
 		FS:         fs,
 		DisableWAL: true,
 		// Checkpoints hold Pebble's files, so the format must not move with the library.
-		FormatMajorVersion:          pebble.FormatTableFormatV6,
+		FormatMajorVersion:          pebble.FormatColumnarBlocks,
 		Logger:                      logger{o.Log},
 		MemTableSize:                4 << 20,
 		MemTableStopWritesThreshold: 4,
-		L0CompactionThreshold:       64,
+		L0CompactionThreshold:       128, // Pebble starts at half this many overlapping tables
 		L0StopWritesThreshold:       1000,
 		LBaseMaxBytes:               512 << 20,
 		MaxManifestFileSize:         256 << 10,
@@ -63,6 +63,11 @@ func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
 		p.Cache = o.Cache.pebble
 	}
 	p.Experimental.FileCacheShards = 1
+	p.Experimental.EnableColumnarBlocks = func() bool { return false } // they take longer to write
+	p.Experimental.DisableIngestAsFlushable = func() bool { return true }
+	// The default adds a goroutine that wakes every 100 ms, and outlives a failed
+	// Open, to see if the limit on compactions has risen. Here it is always one.
+	p.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	p.TargetFileSizes[0] = 16 << 20
 	p.Levels[0].BlockSize = 32 << 10
 	p.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }

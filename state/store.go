@@ -45,7 +45,8 @@ type Store struct {
 }
 
 // OpenScratch returns an empty store with no changelog, in a new folder under
-// dir that is removed once the store is closed and its snapshots are released.
+// dir. Once the store is closed and its snapshots are released the folder is
+// removed, and so is dir if that leaves it empty.
 func OpenScratch(dir string, o Options) (*Store, error) {
 	return Open(dir, o, nil)
 }

@@ -66,13 +66,26 @@ func (l *local) writeFile(path string, write func(io.Writer) error) error {
 	defer buffers.Put(w)
 	w.Reset(f)
 	defer w.Reset(nil)
-	if err = write(w); err == nil {
+	if err = write(copyingWriter{w}); err == nil {
 		err = w.Flush()
 	}
 	if err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())
+}
+
+// copyingWriter passes everything through its buffer, because a vfs.File is
+// allowed to change what it is given to write.
+type copyingWriter struct{ buffer *bufio.Writer }
+
+func (w copyingWriter) Write(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var m int
+		m, err = w.buffer.Write(p[n:min(len(p), n+w.buffer.Size())])
+		n += m
+	}
+	return n, err
 }
 
 // makeFolder makes a folder and syncs the directories above it. That it exists

@@ -129,7 +129,7 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 	if p.Ended() {
 		return r, nil
 	}
-	if p.Stop != connector.Unbounded {
+	if p.Stop != connector.Unbounded && s.fixed == nil {
 		// The cursor opened here takes the reader all the way, on one snapshot.
 		if snapshot := s.store.unpin(p); snapshot != nil {
 			defer snapshot.Release()

@@ -1,0 +1,175 @@
+package checkpoint
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+func testFolder() folder {
+	c := testConfig(vfs.NewMem())
+	return folder{c.Storage, c.Name}
+}
+
+func readRaw(t testing.TB, f folder, name string) []byte {
+	r, _, err := f.storage.Open(t.Context(), f.path(name))
+	require.NoError(t, err)
+	defer r.Close()
+	data, err := io.ReadAll(r)
+	require.NoError(t, err)
+	return data
+}
+
+// writeRaw replaces an object, or with nil deletes it.
+func writeRaw(t testing.TB, f folder, name string, data []byte) {
+	require.NoError(t, f.delete(t.Context(), name))
+	if data != nil {
+		require.NoError(t, f.storage.Create(t.Context(), f.path(name), func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		}))
+	}
+}
+
+// The golden bytes were written out from the documented layout.
+var (
+	goldenRef      = ref{"data/1-2.x", digest(filler(32))}
+	goldenRefBytes = "\x0adata/1-2.x\x20" + strings.Repeat("\x20", 32)
+	goldenManifest = "\x07\x01w\x00" + // number, writer, parent
+		"\x01\x03run" + // exists, run
+		"\x02\x01a\x01f\x00\x02xy\x01b\x00" + goldenRefBytes + // parts
+		"\x04\x01\x05\x00\x01o" + // confirmed, outbox
+		goldenRefBytes + "\x00" + // base, page
+		"\x01" + goldenRefBytes + "\x02\x06" + // recent
+		"\x03\x00\x01k\x0c" // tail, end
+	goldenPage = goldenRefBytes + "\x01" + goldenRefBytes + "\x02\x06"
+	goldenBase = "\x04\x02\x01m\x00\x01z\x051.sst" + goldenRefBytes
+)
+
+func TestGoldenBytes(t *testing.T) {
+	segments := []segment{{goldenRef, 1, 3}}
+	m := &manifest{number: 7, writer: "w", body: body{
+		exists: true, run: "run", confirmed: 4, base: goldenRef, recent: segments, tail: []byte("\x00\x01k"), end: 6,
+		parts:  []storedPart{{"a", "f", blob{inline: []byte("xy")}}, {"b", "", blob{object: goldenRef}}},
+		outbox: []storedOutput{{5, blob{inline: []byte("o")}}},
+	}}
+	require.Equal(t, goldenManifest, string(m.encode()))
+	gotManifest, err := decodeManifest("", []byte(goldenManifest))
+	require.NoError(t, err)
+	require.Equal(t, m, gotManifest)
+
+	p := page{goldenRef, segments}
+	require.Equal(t, goldenPage, string(p.encode()))
+	gotPage, err := decodePage("", []byte(goldenPage))
+	require.NoError(t, err)
+	require.Equal(t, p, gotPage)
+
+	b := base{2, []baseFile{{"m", blob{inline: []byte("z")}}, {"1.sst", blob{object: goldenRef}}}}
+	require.Equal(t, goldenBase, string(b.encode()))
+	gotBase, err := decodeBase("", []byte(goldenBase))
+	require.NoError(t, err)
+	require.Equal(t, b, gotBase)
+
+	f := testFolder()
+	r, err := f.put(t.Context(), dataName(3, 4, kindBlob), kindBlob, []byte("ab"), []byte("c"))
+	require.NoError(t, err)
+	const envelope = "ASOF\x06\x01\x00\x00\x00\x00\x00\x00\x00\x03abc"
+	require.Equal(t, ref{"data/3-4.blob", sha256.Sum256([]byte(envelope))}, r)
+	require.Equal(t, envelope+string(r.digest[:]), string(readRaw(t, f, r.name)))
+}
+
+func TestANewerFormatIsRefusedByName(t *testing.T) {
+	c := testConfig(vfs.NewMem())
+	newer := "ASOF\x01\x02\x00\x00\x00\x00\x00\x00\x00\x00"
+	sum := sha256.Sum256([]byte(newer))
+	writeRaw(t, folder{c.Storage, c.Name}, numberedName(1, kindManifest), append([]byte(newer), sum[:]...))
+	_, _, err := Open(t.Context(), c)
+	require.ErrorContains(t, err, "/checkpoints/jobs/1/manifests/00000000000000000001.manifest has format version 2")
+	require.Equal(t, sqlerr.FeatureNotSupported, sqlerr.From(err).Code)
+}
+
+func TestDamageToAnyNeededFileIsReportedByName(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	c := testConfig(disk)
+	c.MaterializeSize, c.Retained = 6000, 1
+	s, _ := open(t, c)
+	set(s, "large", string(filler(6000)))
+	for i := range pageSize + 3 {
+		set(s, fmt.Sprint(i), string(filler(110)))
+		commit(t, s, stepContents(i))
+		s.materializer.work.Wait()
+	}
+	requireNoOrphans(t, s)
+
+	kinds, random := map[string]bool{}, rand.New(rand.NewPCG(1, 2))
+	for _, name := range files(t, c) {
+		kinds[path.Ext(name)] = true
+		good := readRaw(t, s.folder, name)
+		cases := [][]byte{nil, {}, good[:len(good)-1], good[:headerSize], append(slices.Clone(good), 0)}
+		for _, at := range []int{0, 4, 5, 6, 13, len(good) - 1, headerSize + random.IntN(len(good)-int(envelopeSize))} {
+			cases = append(cases, slices.Clone(good))
+			cases[len(cases)-1][at] ^= 1 << random.IntN(8)
+		}
+		other := testFolder() // a sound object of the right kind, but another one
+		_, err := other.put(t.Context(), name, kind(good[4]), []byte(goldenManifest))
+		require.NoError(t, err)
+		for i, bad := range append(cases, readRaw(t, other, name)) {
+			c := testConfig(disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: random}))
+			f := folder{c.Storage, c.Name}
+			writeRaw(t, f, name, bad)
+			for range 2 { // the failed attempt must not hide the damage
+				_, _, err := Open(t.Context(), c)
+				require.ErrorContains(t, err, f.locate(name), "case %d", i)
+			}
+		}
+	}
+	require.Len(t, kinds, 6)
+}
+
+func TestDataWithNoManifestIsNotAnEmptySeries(t *testing.T) {
+	fs := vfs.NewMem()
+	s, _ := open(t, testConfig(fs))
+	commit(t, s, stepContents(1))
+	require.NoError(t, s.Close())
+	require.NoError(t, fs.RemoveAll(s.folder.locate(manifestFolder)))
+	_, _, err := Open(t.Context(), testConfig(fs))
+	require.ErrorContains(t, err, "/checkpoints/jobs/1/manifests holds no manifest")
+}
+
+func FuzzDecoders(f *testing.F) {
+	for _, seed := range []string{goldenManifest, goldenPage, goldenBase, "\x00\x01\x04../x\x00\x00", "ASOF\x01\x01" + string(make([]byte, 40))} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if m, err := decodeManifest("", data); err == nil {
+			again, err := decodeManifest("", m.encode())
+			require.NoError(t, err)
+			require.Equal(t, m, again)
+		}
+		if p, err := decodePage("", data); err == nil {
+			again, err := decodePage("", p.encode())
+			require.NoError(t, err)
+			require.Equal(t, p, again)
+		}
+		if b, err := decodeBase("", data); err == nil {
+			for _, file := range b.files {
+				require.Equal(t, "/dir", path.Dir(path.Join("/dir", file.name)))
+			}
+		}
+		folder := testFolder()
+		writeRaw(t, folder, "x", append([]byte{}, data...))
+		if _, sum, err := folder.getNamed(t.Context(), "x", kindManifest); err == nil {
+			require.Equal(t, sha256.Sum256(data[:len(data)-sha256.Size]), sum)
+		}
+	})
+}
