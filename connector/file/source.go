@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -140,7 +141,7 @@ const sampleSize = 8 << 10
 
 // identify digests the start and the end of the first size bytes. So a file that
 // is copied, touched or added to is the same file, and one that is rewritten is
-// not. It refuses a file that is plainly not UTF-8 text.
+// not. It refuses a file that is plainly not lines of UTF-8 text.
 func (in *input) identify(size int64) (string, error) {
 	n := min(size, sampleSize)
 	sample := make([]byte, 2*n)
@@ -150,7 +151,7 @@ func (in *input) identify(size int64) (string, error) {
 	if err := in.fill(sample[n:], size-n); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("1:%016x", xxh3.Hash(sample)), checkEncoding(in.path, sample[:n])
+	return fmt.Sprintf("1:%016x", xxh3.Hash(sample)), checkContent(in.path, sample[:n])
 }
 
 var foreign = []struct{ magic, what, fix string }{
@@ -163,7 +164,11 @@ var foreign = []struct{ magic, what, fix string }{
 	{"\xfe\xff", "encoded in UTF-16", "Convert it to UTF-8."},
 }
 
-func checkEncoding(path string, head []byte) error {
+// spreadJSON matches the start of an indented array or object. Some of its lines
+// could pass for records.
+var spreadJSON = regexp.MustCompile(`^\x{feff}?\s*(\[\s*\{?\s*\n\s*[{"]|\{\r?\n\s+")`)
+
+func checkContent(path string, head []byte) error {
 	if len(head) >= 4 && (head[0] == 0) != (head[1] == 0) && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0) {
 		head = []byte("\xff\xfe") // every other byte is zero: UTF-16 with no byte order mark
 	}
@@ -171,6 +176,10 @@ func checkEncoding(path string, head []byte) error {
 		if bytes.HasPrefix(head, []byte(f.magic)) {
 			return sqlerr.New(sqlerr.BadFileFormat, "file %q is %s, and only UTF-8 text can be read", path, f.what).Hint("%s", f.fix)
 		}
+	}
+	if spreadJSON.Match(head) {
+		return sqlerr.New(sqlerr.BadFileFormat, "file %q has JSON spread over several lines, and each record must be on one", path).
+			Hint("Rewrite it with jq -c, or with jq -c '.[]' if it is an array.")
 	}
 	return nil
 }

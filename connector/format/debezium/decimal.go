@@ -67,7 +67,7 @@ func (r *decimalReader) readVariable(text []byte) (scale int32, err error) {
 		switch x, i = s.Value(i, 1); {
 		case at.Index == 0 && x.Kind == scan.Number:
 			var n int64
-			n, err = json.ParseInteger(types.Of(types.Int4), x.Text)
+			n, err = json.ParseInteger(types.Of(types.Int4), x)
 			scale, hasScale = int32(n), true
 		case at.Index == 1 && x.Kind == scan.String:
 			r.unscaled, err = json.AppendBase64(r.unscaled[:0], x.Text)

@@ -109,7 +109,7 @@ func (c *imageColumn) isDecimal() bool {
 func (c *imageColumn) convert(v *vector.Vector, x scan.Value) error {
 	switch {
 	case x.Kind == scan.Number && c.isTemporal():
-		return appendCount(v, c.logical, x.Text)
+		return appendCount(v, c.logical, x)
 	case (x.Kind == scan.String || x.Kind == scan.Object) && c.isDecimal():
 		return c.decimals.append(v, c.logical, x)
 	}

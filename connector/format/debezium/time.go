@@ -3,6 +3,7 @@ package debezium
 import (
 	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -10,9 +11,9 @@ import (
 
 // appendCount appends a number to a column of dates, times or intervals. Its unit
 // comes from the schema, or else from the declared type, and never from its size.
-func appendCount(v *vector.Vector, l logical, text []byte) error {
+func appendCount(v *vector.Vector, l logical, number scan.Value) error {
 	t := v.Type
-	n, err := json.ParseInteger(types.Of(types.Int8), text)
+	n, err := json.ParseInteger(types.Of(types.Int8), number)
 	if err != nil {
 		return err
 	}

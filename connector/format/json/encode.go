@@ -2,9 +2,7 @@ package json
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/asofdb/asof/connector/format"
@@ -25,7 +23,35 @@ type encodedColumn struct {
 	lead []byte
 	// short is a copy of lead, if that fits.
 	short [16]byte
-	typ   types.Type
+	kind  types.Kind // Int8 for any integer
+}
+
+// output is the memory being written, up to its capacity. A position in it is
+// passed around on its own.
+type output struct {
+	buf []byte
+	// minute is the start of the last timestamp's minute, and minuteText its text.
+	minute     int64
+	minuteText [16]byte
+}
+
+// room is enough for a short lead and a cell.
+const room = 16 + len(cell{})
+
+// reserve makes room for size bytes at n.
+func (o *output) reserve(n, size int) {
+	if len(o.buf)-n < size {
+		o.grow(n, size)
+	}
+}
+
+//go:noinline
+func (o *output) grow(n, size int) { o.adopt(slices.Grow(o.buf[:n], size)) }
+
+// adopt takes the result of appending to the output, and returns its end.
+func (o *output) adopt(appended []byte) int {
+	o.buf = appended[:cap(appended)]
+	return len(appended)
 }
 
 var errBatchTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "the JSON of one batch of rows is larger than 4 GiB")
@@ -36,74 +62,92 @@ func newEncoder(spec format.Spec) (format.Encoder, error) {
 		e.separator = 'T'
 	}
 	for _, c := range spec.Columns {
-		column := encodedColumn{lead: append(appendString([]byte{','}, []byte(c.Name)), ':'), typ: c.Type}
+		column := encodedColumn{lead: append(appendString([]byte{','}, []byte(c.Name)), ':'), kind: c.Type.Kind}
 		copy(column.short[:], column.lead)
+		if c.Type.IsInteger() {
+			column.kind = types.Int8
+		}
 		e.columns = append(e.columns, column)
 	}
 	return e, nil
 }
 
 func (e *encoder) Encode(b *vector.Batch, cols []*vector.Vector, suffix string) *vector.Vector {
-	out := b.NewVector(types.Of(types.Bytea))
-	dst := out.Data
+	records := b.NewVector(types.Of(types.Bytea))
+	o := output{minute: math.MaxInt64 / 2}
+	n := o.adopt(records.Data)
 	for row := range b.Len {
-		start := len(dst)
-		dst = append(e.appendRow(dst, cols, row), '}')
-		if len(suffix) == 1 {
-			dst = append(dst, suffix[0])
-		} else {
-			dst = append(dst, suffix...)
+		start := n
+		n = e.putRow(&o, n, cols, row)
+		o.reserve(n, 2+len(suffix))
+		if n == start {
+			n++
 		}
-		if len(dst) > math.MaxUint32 {
-			dst = dst[:start]
+		o.buf[start], o.buf[n] = '{', '}'
+		for i := range len(suffix) {
+			o.buf[n+1+i] = suffix[i]
+		}
+		if n += 1 + len(suffix); n > math.MaxUint32 {
+			n = start
 			b.Fail(row, errBatchTooLarge)
 		}
-		out.Offsets = append(out.Offsets, uint32(len(dst)))
+		records.Offsets = append(records.Offsets, uint32(n))
 	}
-	out.Data = dst
-	return out
+	records.Data = o.buf[:n]
+	return records
 }
 
-// appendRow appends an object, all but its closing brace.
-func (e *encoder) appendRow(dst []byte, cols []*vector.Vector, row int) []byte {
-	start := len(dst)
+// putRow writes a row's fields at n, and returns their end.
+func (e *encoder) putRow(o *output, n int, cols []*vector.Vector, row int) int {
+	columns := e.columns[:len(cols)]
 	for i, v := range cols {
-		c, null := &e.columns[i], v.Nulls.Get(row)
+		c := &columns[i]
+		null := len(v.Nulls) > 0 && v.Nulls.Get(row)
 		if null && e.skipNulls {
 			continue
 		}
-		if n := len(dst); len(c.lead) <= 16 && cap(dst)-n >= 16 {
+		o.reserve(n, len(c.lead)+room)
+		space := (*[room]byte)(o.buf[n : n+room : n+room])
+		var to *cell
+		if size := len(c.lead); size <= 16 {
 			short := c.short
-			*(*[16]byte)(dst[n : n+16]) = short
-			dst = dst[:n+len(c.lead)]
+			*(*[16]byte)(space[:]), to = short, (*cell)(space[size:])
 		} else {
-			dst = append(dst, c.lead...)
+			to = (*cell)(o.buf[n+copy(o.buf[n:], c.lead):])
 		}
-		switch kind := c.typ.Kind; {
+		switch n += len(c.lead); {
 		case null:
-			dst = append(dst, "null"...)
-		case kind == types.Text:
-			dst = appendString(dst, v.Bytes(row))
-		case kind == types.Int8, kind == types.Int4, kind == types.Int2:
-			dst = appendInteger(dst, v.Ints[row])
-		case kind == types.Decimal && c.typ.Precision <= types.MaxNarrowPrecision:
-			dst = types.AppendNarrowDecimal(dst, v.Ints[row], c.typ.Scale)
-		case kind == types.Timestamp, kind == types.Timestamptz:
-			at := len(dst) + len(`"2006-01-02`)
-			dst = types.AppendTimestamp(append(dst, '"'), v.Ints[row])
-			if dst[at] = e.separator; kind == types.Timestamptz {
-				dst = append(dst, 'Z')
+			n += copy(to[:4], "null")
+		case c.kind == types.Text:
+			from, end := int(v.Offsets[row]), int(v.Offsets[row+1])
+			if size := end - from; size <= 32 && from+32 <= cap(v.Data) && to.putShortString((*[32]byte)(v.Data[from:from+32:from+32]), size) {
+				n += size + 2
+			} else {
+				n = o.adopt(appendString(o.buf[:n], v.Data[from:end]))
 			}
-			dst = append(dst, '"')
+		case c.kind == types.Int8:
+			n += to.putInteger(v.Ints[row])
+		case c.kind == types.Timestamp, c.kind == types.Timestamptz:
+			micros := v.Ints[row]
+			if uint64(micros-o.minute) >= types.MicrosPerMinute {
+				o.setMinute(micros, e.separator)
+			}
+			n += to.putTimestamp(&o.minuteText, uint64(micros-o.minute), c.kind == types.Timestamptz)
+		case c.kind == types.Decimal && len(v.Ints) > 0:
+			n += len(types.AppendNarrowDecimal(to[:0], v.Ints[row], v.Type.Scale))
 		default:
-			dst = appendOther(dst, c.typ, v.Value(row))
+			n = o.adopt(appendOther(o.buf[:n], v.Type, v.Value(row)))
 		}
 	}
-	if len(dst) == start {
-		return append(dst, '{')
-	}
-	dst[start] = '{'
-	return dst
+	return n
+}
+
+func (o *output) setMinute(micros int64, separator byte) {
+	var text [32]byte
+	_, clock := types.SplitTimestamp(micros)
+	o.minute = micros - clock%types.MicrosPerMinute
+	copy(o.minuteText[:], types.AppendTimestamp(text[:0], o.minute))
+	o.minuteText[len("2006-01-02")] = separator
 }
 
 func appendOther(dst []byte, t types.Type, x types.Value) []byte {
@@ -131,70 +175,28 @@ func appendOther(dst []byte, t types.Type, x types.Value) []byte {
 	return append(types.AppendText(append(dst, '"'), t, x), '"')
 }
 
-// appendString appends text, which is valid UTF-8, as a JSON string. It copies a
-// word at a time, and may read text up to its capacity.
-func appendString(dst, text []byte) []byte {
-	if cap(text)-len(text) < 8 {
-		return appendEscaped(dst, text)
-	}
-	start := len(dst)
-	if cap(dst)-start < len(text)+16 {
-		dst = slices.Grow(dst, len(text)+16)
-	}
-	out := dst[start : start+len(text)+16]
-	out[0] = '"'
-	for i := 0; i < len(text); i += 8 {
-		w := scan.Word(text, i)
-		binary.LittleEndian.PutUint64(out[i+1:i+9:i+9], w)
-		if m := scan.Special(w); m != 0 && i+bits.TrailingZeros64(m)>>3 < len(text) {
-			return appendEscaped(dst, text)
-		}
-	}
-	out[len(text)+1] = '"'
-	return dst[:start+len(text)+2]
-}
-
 var escapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
-func appendEscaped(dst, text []byte) []byte {
+// appendString appends text, which is valid UTF-8, as a JSON string.
+func appendString(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
-	for _, c := range text {
-		switch {
-		case escapes[c] != 0:
-			dst = append(dst, '\\', escapes[c])
-		case c < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		default:
-			dst = append(dst, c)
+	for {
+		i := 0
+		for i+8 <= len(text) && scan.Special(scan.Word(text, i)) == 0 {
+			i += 8
 		}
+		for i < len(text) && text[i] >= ' ' && escapes[text[i]] == 0 {
+			i++
+		}
+		if dst = append(dst, text[:i]...); i == len(text) {
+			return append(dst, '"')
+		}
+		if c := text[i]; escapes[c] != 0 {
+			dst = append(dst, '\\', escapes[c])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+		text = text[i+1:]
 	}
-	return append(dst, '"')
-}
-
-// appendInteger appends x in decimal, eight digits at a time.
-func appendInteger(dst []byte, x int64) []byte {
-	u := uint64(x)
-	if x < 0 {
-		dst, u = append(dst, '-'), -u
-	}
-	if u >= 1e8 {
-		return binary.LittleEndian.AppendUint64(appendInteger(dst, int64(u/1e8)), eightDigits(u%1e8)|zeroDigits)
-	}
-	digits := eightDigits(u)
-	zeros := bits.TrailingZeros64(digits|1<<56) >> 3
-	dst = binary.LittleEndian.AppendUint64(dst, (digits|zeroDigits)>>(8*zeros&63))
-	return dst[:len(dst)-zeros]
-}
-
-const zeroDigits = 0x3030303030303030
-
-// eightDigits spreads the digits of u, which is below 10^8, one to a byte with
-// the first lowest. Each step splits every lane in two by a reciprocal.
-func eightDigits(u uint64) uint64 {
-	u = u/1e4 | u%1e4<<32
-	high := u * 10486 >> 20 & 0x7f_0000007f
-	u = high | (u-100*high)<<16
-	high = u * 103 >> 10 & 0x000f_000f_000f_000f
-	return high | (u-10*high)<<8
 }

@@ -44,7 +44,7 @@ func AppendValue(v *vector.Vector, x scan.Value) (err error) {
 		v.EndBytes()
 		return err
 	case types.Int2, types.Int4, types.Int8:
-		n, err := ParseInteger(t, x.Text)
+		n, err := ParseInteger(t, x)
 		v.Ints = append(v.Ints, n)
 		return err
 	case types.Timestamp:
@@ -88,21 +88,24 @@ func AppendBase64(dst, text []byte) ([]byte, error) {
 }
 
 // ParseInteger reads a whole number of type t, even one written as 1.0 or 1e3.
-func ParseInteger(t types.Type, text []byte) (int64, error) {
-	if hasFractionOrExponent(text) {
-		var buf [64]byte
-		plain, err := types.AppendNumeric(buf[:0], text)
+func ParseInteger(t types.Type, x scan.Value) (int64, error) {
+	if n, ok := x.Int(); ok && n^n>>63 <= types.MaxInteger(t.Kind) {
+		return n, nil
+	}
+	text := x.Text
+	if whole, fraction, cut := bytes.Cut(text, []byte(".")); cut && len(bytes.TrimLeft(fraction, "0")) == 0 {
+		text = whole
+	} else if hasFractionOrExponent(text) {
+		plain, err := types.AppendNumeric(nil, text)
 		if err != nil {
 			return 0, err
 		}
-		whole, fraction, _ := bytes.Cut(plain, []byte("."))
-		if len(bytes.TrimLeft(fraction, "0")) > 0 {
+		if text, fraction, _ = bytes.Cut(plain, []byte(".")); len(bytes.TrimLeft(fraction, "0")) > 0 {
 			return 0, errWhole
 		}
-		text = whole
 	}
-	x, err := types.Parse(t, text)
-	return x.Int, err
+	n, err := types.Parse(t, text)
+	return n.Int, err
 }
 
 func hasFractionOrExponent(text []byte) bool {

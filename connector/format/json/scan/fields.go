@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"unicode"
 	"unicode/utf8"
 
@@ -14,21 +13,26 @@ const (
 	unknown = -2
 )
 
-// Field is a field of an object, as a producer writes it.
+// Field is a field of an object, as a producer writes it. Its lead is all the
+// text between the value before and its own, such as `,"id":` or `{ "id": `. The
+// end of an object is a Field too.
 type Field struct {
 	// Index is the place of its name among those given to NewFields, or End.
 	Index int
-	// Spelling is 0 if the name matched exactly. Otherwise it tells apart the
-	// spellings that match when case is ignored.
-	Spelling uint64
 
-	// lead is all the text between the previous value and this one, such as
-	// `,"id":`, `{ "id": ` or `}`. Its first 16 bytes are also held as words.
-	lead         []byte
+	// The lead, as words and the masks of their bytes that count.
 	words, masks [2]uint64
+	rest         []maskedWord
+	length       int
 	// next is the field that came after this one last time.
 	next *Field
+	slot *Slot
+	// spelling is 0 if the name matched exactly. Otherwise it tells apart the
+	// spellings that match when case is ignored.
+	spelling uint64
 }
+
+type maskedWord struct{ word, mask uint64 }
 
 // Fields walks objects of one kind and finds the wanted fields in them.
 //
@@ -37,13 +41,21 @@ type Field struct {
 // only remembered once it has been checked against the grammar, and a lead that
 // opens an object only ever follows the start, so a match needs no other check.
 type Fields struct {
+	// Slots has an entry for each name.
+	Slots []Slot
+
+	object uint64 // counts objects
+	met    int    // counts the names met in this one
+
 	exact, folded map[string]int
 	known         map[string]*Field // by lead
+	guesses       [256]*Field       // some of those, by guessKey
 	start         Field
-	// passing stands for the fields that there is no room to remember. Like a
+	// passing stands for the fields that there is no room to remember. Like
 	// never, it matches no text.
-	passing Field
-	scratch []byte
+	passing       Field
+	unwanted, end Slot
+	scratch       []byte
 }
 
 // never is what is expected before anything is known. It ends an object.
@@ -58,9 +70,10 @@ const (
 // NewFields returns a walker that finds the given names: exactly, or ignoring
 // case if that fits only one. It is not safe for concurrent use.
 func NewFields(names ...string) *Fields {
-	f := &Fields{exact: map[string]int{}, folded: map[string]int{}, known: map[string]*Field{}}
+	f := &Fields{Slots: make([]Slot, len(names)), exact: map[string]int{}, folded: map[string]int{}, known: map[string]*Field{}}
 	f.start.next, f.passing = never, *never
 	f.passing.next = never
+	f.unwanted.Skip()
 	for i, name := range names {
 		f.exact[name] = i
 		folded := string(fold(nil, []byte(name)))
@@ -80,36 +93,53 @@ func fold(dst, name []byte) []byte {
 	return dst
 }
 
-// First returns the first wanted field of the object at i, which lies inside
-// depth others, and the position of its value. With an Index of End, the
-// position is past the object.
+// First starts on the object at i, which lies inside depth others. It returns the
+// first field that its slot leaves to the caller, and the position of its value.
+// With an Index of End, the position is past the object.
 func (f *Fields) First(s *Scanner, i, depth int) (*Field, int) {
+	f.object++
+	f.met = 0
 	if !s.Enter(depth) {
 		return never, s.end
 	}
 	return f.Next(s, &f.start, i, depth)
 }
 
-// Next is like First for the field after at, whose value ended at i.
+// Next is like First for the fields after at, whose value ended at i.
 func (f *Fields) Next(s *Scanner, at *Field, i, depth int) (*Field, int) {
+	guessed := -1 // where the last guess was made
 	for {
-		next, b := at.next, s.Buf
-		head := (*[16]byte)(b[i : i+16 : i+16])
-		differ := (Word(head[:], 0)&next.masks[0] ^ next.words[0]) | (Word(head[:], 8)&next.masks[1] ^ next.words[1])
-		if n := len(next.lead); differ == 0 && (n <= 16 || bytes.HasPrefix(b[i:], next.lead)) {
-			i = s.Space(i + n)
-		} else {
-			next, i = f.learn(s, at, i)
+		var atValue bool
+		if at, i, atValue = f.quick(s.Buf, at, i); !atValue {
+			key := guessKey(s.Buf, i)
+			if guess := f.guesses[key]; guess != nil && guessed != i && (byte(guess.words[0]) == '{') == (at == &f.start) {
+				at.next, guessed = guess, i
+				continue
+			}
+			at, i = f.learn(s, at, i, key)
 		}
-		if next.Index != unknown {
-			return next, i
+		if i = s.Space(i); at.Index == End || at.slot.mode != skip {
+			return at, i
 		}
-		at, i = next, s.Skip(i, depth+1)
+		i = s.Skip(i, depth+1)
 	}
 }
 
+// guessKey hashes the text at i as far as its first colon, or 16 bytes.
+func guessKey(b []byte, i int) byte {
+	var hash uint64
+	for _, w := range [2]uint64{Word(b, i), Word(b, i+8)} {
+		x := w ^ ':'*ones
+		colon := (x - ones) &^ x & highs
+		if hash = (hash ^ w&(colon^(colon-1))) * 0x9e3779b97f4a7c15; colon != 0 {
+			break
+		}
+	}
+	return byte(hash >> 56)
+}
+
 // learn reads the lead at start by the grammar, and expects it after at from now on.
-func (f *Fields) learn(s *Scanner, at *Field, start int) (*Field, int) {
+func (f *Fields) learn(s *Scanner, at *Field, start int, key byte) (*Field, int) {
 	name, i := s.Name(start, at == &f.start)
 	if s.err != nil {
 		return never, s.end
@@ -122,20 +152,69 @@ func (f *Fields) learn(s *Scanner, at *Field, start int) (*Field, int) {
 			next = newField(lead)
 			f.known[string(lead)] = next
 		}
-		next.Index, next.Spelling = f.find(name)
+		switch next.Index, next.spelling = f.find(name); next.Index {
+		case End:
+			next.slot = &f.end
+		case unknown:
+			next.slot = &f.unwanted
+		default:
+			next.slot = &f.Slots[next.Index]
+		}
 	}
-	at.next = next
-	return next, s.Space(i)
+	at.next, f.guesses[key] = next, next
+	return next, i
 }
 
 func newField(lead []byte) *Field {
-	field := &Field{lead: bytes.Clone(lead), next: never}
-	for i, c := range lead[:min(len(lead), 16)] {
-		field.words[i/8] |= uint64(c) << (i % 8 * 8)
-		field.masks[i/8] |= 0xff << (i % 8 * 8)
+	all := make([]maskedWord, max(2, (len(lead)+7)/8))
+	for i, c := range lead {
+		all[i/8].word |= uint64(c) << (i % 8 * 8)
+		all[i/8].mask |= 0xff << (i % 8 * 8)
 	}
-	return field
+	return &Field{
+		words: [2]uint64{all[0].word, all[1].word}, masks: [2]uint64{all[0].mask, all[1].mask}, rest: all[2:],
+		length: len(lead), next: never,
+	}
 }
+
+// Claim says how a field stands to others of its object that match the same name.
+type Claim uint8
+
+// The claims. An exact name beats any other, and of two fields with one spelling
+// the later wins.
+const (
+	Sole      Claim = iota // it is the first
+	Replaces               // it wins over the one before
+	Yields                 // it loses to one with the exact name
+	Ambiguous              // neither is exact, and they are spelled differently
+)
+
+// Claim notes that a field which was left to the caller is met.
+func (f *Fields) Claim(at *Field) Claim {
+	slot := at.slot
+	switch {
+	case slot.object != f.object:
+		slot.object, slot.spelling = f.object, at.spelling
+		f.met++
+		return Sole
+	case at.spelling == 0 || at.spelling == slot.spelling:
+		slot.spelling = at.spelling
+		return Replaces
+	case slot.spelling == 0:
+		return Yields
+	}
+	slot.spelling = mixedSpellings
+	return Ambiguous
+}
+
+// mixedSpellings is no field's spelling: those are 0 or odd.
+const mixedSpellings = 2
+
+// Met returns how many names have been filled or claimed in the present object.
+func (f *Fields) Met() int { return f.met }
+
+// Has reports whether the name with the given index is one of those.
+func (f *Fields) Has(index int) bool { return f.Slots[index].object == f.object }
 
 func (f *Fields) find(name Value) (index int, spelling uint64) {
 	switch name.Kind {

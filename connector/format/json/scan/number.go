@@ -46,29 +46,16 @@ func leadingDigits(w uint64) int {
 	return bits.TrailingZeros64(((w+(0x7f-'9')*ones)|(w-'0'*ones))&highs) >> 3
 }
 
-// digitsValue returns the number that the first n bytes of w spell, 1 to 8 digits.
+// digitsValue returns the number that the first n bytes of w spell, up to 8 digits.
 func digitsValue(w uint64, n int) int64 {
-	w = w << (uint(64-8*n) & 63) & (0x0f * ones)
+	half := uint(32-4*n) & 63
+	w = w << half << half & (0x0f * ones)
 	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
 	return int64(w * (10000<<32 + 1) >> 32)
 }
 
 var powersOfTen = [19]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
-
-// moreDigits adds the digits at i to the end of x, which may overflow.
-func moreDigits(b []byte, i int, x int64) (_ int64, end int) {
-	for {
-		w := Word(b, i)
-		n := leadingDigits(w)
-		if n == 0 {
-			return x, i
-		}
-		if x, i = x*powersOfTen[n]+digitsValue(w, n), i+n; n < 8 {
-			return x, i
-		}
-	}
-}
 
 // Int reads a number at i that is written as a whole one of up to 18 digits.
 // For anything else it returns an end of 0, and records no fault.
@@ -77,7 +64,13 @@ func Int(b []byte, i int) (x int64, end int) {
 	if negative {
 		i++
 	}
-	if x, end = moreDigits(b, i, 0); uint(end-i-1) >= 18 || b[i] == '0' && end > i+1 {
+	end = i
+	for n := 8; n == 8 && end-i <= 16; end += n {
+		w := Word(b, end)
+		n = leadingDigits(w)
+		x = x*powersOfTen[n] + digitsValue(w, n)
+	}
+	if uint(end-i-1) >= 18 || b[i] == '0' && end > i+1 {
 		return 0, 0
 	}
 	if c := b[end]; c == '.' || c|0x20 == 'e' {
@@ -89,30 +82,11 @@ func Int(b []byte, i int) (x int64, end int) {
 	return x, end
 }
 
-// Decimal reads a number at i that has no exponent and fits the given precision
-// and scale, up to 18 digits, without rounding. It returns the number times
-// 10^scale. For anything else it returns an end of 0, and records no fault.
-func Decimal(b []byte, i int, precision, scale int32) (x int64, end int) {
-	negative := b[i] == '-'
-	if negative {
-		i++
+// Int is the function Int for a value that a Scanner returned. It may fail for any other.
+func (v Value) Int() (x int64, ok bool) {
+	if v.Kind != Number || cap(v.Text)-len(v.Text) < padding {
+		return 0, false
 	}
-	if x, end = moreDigits(b, i, 0); end == i || b[i] == '0' && end > i+1 || end-i > int(precision-scale) && b[i] != '0' {
-		return 0, 0
-	}
-	spare := int(scale)
-	if b[end] == '.' {
-		i = end + 1
-		if x, end = moreDigits(b, i, x); end == i || end-i > spare {
-			return 0, 0
-		}
-		spare -= end - i
-	}
-	if b[end]|0x20 == 'e' {
-		return 0, 0
-	}
-	if negative {
-		x = -x
-	}
-	return x * powersOfTen[spare], end
+	x, end := Int(v.Text[:cap(v.Text)], 0)
+	return x, end == len(v.Text)
 }
