@@ -32,8 +32,8 @@ func allCases(binary string) []benchCase {
 		{viaFile, "flink-heap", enrich.Flink{}.Run, false},
 		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
 		{viaKafka, reference, enrich.Asof(binary), false},
-		{viaKafka, "flink-heap", enrich.Flink{Kafka: true}.Run, false},
-		{viaKafka, "flink-aligned", enrich.Flink{Kafka: true, Aligned: true}.Run, false},
+		{viaKafka, "flink-heap", enrich.Flink{}.Run, false},
+		{viaKafka, "flink-aligned", enrich.Flink{Aligned: true}.Run, false},
 	}
 }
 

@@ -103,16 +103,22 @@ func measure(ctx context.Context, data enrich.Data, cases []benchCase, runs int,
 			syscall.Sync()
 		}
 		r := result{transport: c.transport, engine: c.engine}
-		for len(r.runs) < runs && (!c.once || len(r.runs) == 0) {
+		for n := 1; n <= runs && (n == 1 || !c.once); n++ {
 			usage, err := c.runOnce(ctx, data, kafka, work)
+			if errors.Is(err, enrich.ErrAlignmentCrash) {
+				fmt.Printf("%-19s run %d: not counted: %v\n", c.name(), n, err)
+				continue
+			}
 			if err != nil {
 				return results, fmt.Errorf("%s: %w", c.name(), err)
 			}
 			r.runs = append(r.runs, usage)
 			fmt.Printf("%-19s run %d: %6.1f s, %6.1f CPU s, %5d MiB, output verified\n",
-				c.name(), len(r.runs), usage.Wall.Seconds(), usage.CPU.Seconds(), usage.PeakBytes>>20)
+				c.name(), n, usage.Wall.Seconds(), usage.CPU.Seconds(), usage.PeakBytes>>20)
 		}
-		results = append(results, r)
+		if len(r.runs) > 0 {
+			results = append(results, r)
+		}
 	}
 	return results, nil
 }

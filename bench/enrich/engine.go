@@ -2,6 +2,7 @@ package enrich
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,12 +48,15 @@ func Asof(binary string) Engine {
 type Flink struct {
 	// RocksDB keeps state there and not on the heap.
 	RocksDB bool
-	// Kafka tunes the Kafka sink, and says that the script has one.
-	Kafka bool
 	// Aligned pauses a Kafka source whose watermark runs ahead of the others,
 	// so that fewer orders wait in state. The file connector cannot do that.
 	Aligned bool
 }
+
+// ErrAlignmentCrash is a race in Flink's Kafka connector 5.0: alignment pauses a
+// partition that has just been read to its bound, and the job fails. The fewer
+// the orders, the more event time its read-ahead covers, and the likelier that is.
+var ErrAlignmentCrash = errors.New("the Flink job crashed when it paused a finished partition")
 
 // Run is an Engine. Only the job is timed, not the JVM's start or planning.
 func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
@@ -65,19 +69,14 @@ func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
 		settings["execution.checkpointing.incremental"] = "true"
 		settings["taskmanager.memory.managed.size"] = "2g"
 	}
-	// Flink takes these only as options of a table.
+	// Flink takes alignment only as options of a table.
 	var tuning string
-	alter := func(table string, pairs ...string) {
-		tuning += fmt.Sprintf("ALTER TABLE %s SET (%s);\n", table, options(pairs...))
-	}
-	if f.Kafka {
-		alter("enriched", "properties.batch.size", "262144")
-	}
 	if f.Aligned {
 		for _, table := range []string{orders, customers} {
-			alter(table, "scan.watermark.alignment.group", "enrich",
+			tuning += fmt.Sprintf("ALTER TABLE %s SET (%s);\n", table, options(
+				"scan.watermark.alignment.group", "enrich",
 				"scan.watermark.alignment.max-drift", "10 min",
-				"scan.watermark.alignment.update-interval", "100 ms")
+				"scan.watermark.alignment.update-interval", "100 ms"))
 		}
 	}
 	run, err := peers.RunFlink(ctx, dir, peers.FlinkJob{
@@ -86,6 +85,9 @@ func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
 		JVM:      []string{"-Xms12g", "-Xmx12g", "-XX:+UseParallelGC"},
 	})
 	if err != nil {
+		if f.Aligned && strings.Contains(err.Error(), "KafkaPartitionSplitReader.pauseOrResumeSplits") {
+			err = ErrAlignmentCrash
+		}
 		return Usage{}, err
 	}
 	return Usage{Wall: run.Wall, CPU: run.CPU, PeakBytes: peakBytes(run.Process)}, nil

@@ -75,6 +75,7 @@ func kafkaScript(broker, output string) string {
 	return fmt.Sprintf(script, topic(orders, bounded...), topic(customers, bounded...), topic(output,
 		"sink.delivery-guarantee", "exactly-once",
 		"sink.transactional-id-prefix", output,
+		"properties.batch.size", "262144",
 		// Flink's default is an hour, which is more than a stock broker allows.
 		"properties.transaction.timeout.ms", "900000"))
 }

@@ -69,9 +69,12 @@ func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
 	return p, nil
 }
 
+// Addr returns the server's host and port.
+func (p *Postgres) Addr() string { return address(p.port) }
+
 // Connect opens a connection to the database postgres.
 func (p *Postgres) Connect(ctx context.Context) (*pgx.Conn, error) {
-	return pgx.Connect(ctx, "postgres://postgres@"+address(p.port)+"/postgres?sslmode=disable")
+	return pgx.Connect(ctx, "postgres://postgres@"+p.Addr()+"/postgres?sslmode=disable")
 }
 
 // Stop ends the server at once and removes its data.
