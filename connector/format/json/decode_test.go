@@ -85,6 +85,14 @@ func TestValuesAreReadAsTheirColumnsType(t *testing.T) {
 	}
 }
 
+func TestATimestampOwesNothingToTheOneBefore(t *testing.T) {
+	for _, seconds := range []string{"5+01", "05+01", "05-00:30", "60", "59.9999996", "59.9996", "05Z"} {
+		d := newDecoder(t, Spec(Column("v", Scaled(types.Timestamp, 3))))
+		rows := Rows(decode(d, `{"v":"2026-01-01 10:59:`+seconds+`"}`, `{"v":"2026-01-01 10:59:07.25"}`))
+		assert.Equal(t, "2026-01-01 10:59:07.25", rows[len(rows)-1], seconds)
+	}
+}
+
 func TestNumbersAreTimestampsOnlyInTheUnitGiven(t *testing.T) {
 	for _, c := range [][3]string{
 		{"s", "1767348000.25", "2026-01-02 10:00:00.25"},

@@ -68,7 +68,7 @@ func expectedCell(t types.Type, raw []byte) (cell, verdict string) {
 	}
 	x, ok := new(big.Rat).SetString(string(raw))
 	switch {
-	case !ok, t == Int8 && !(x.IsInt() && x.Num().IsInt64()):
+	case !ok, t == Int8 && (!x.IsInt() || !x.Num().IsInt64()):
 		return "", "!"
 	case t == Int8:
 		return x.Num().String(), ""

@@ -71,18 +71,19 @@ func (s *Slot) Fill(t types.Type) {
 // slot reads only seconds by itself: it takes the timestamps of the last minute
 // that it was told of, which in a stream are nearly all.
 func (s *Slot) Remember(text []byte, micros int64) {
-	if len(text) < 19 || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' ||
-		text[11]-'0' > 2 || text[11] == '2' && text[12] > '3' || text[14]-'0' > 5 || text[17]-'0' > 5 {
+	// Only this shape is sure to lie in the minute that its start spells: an
+	// offset moves it, and a 60th second or a seventh digit can carry.
+	const shape = "9999-99-99 29:59:59.999999"
+	if n := len(text); n > 0 && text[n-1] == 'Z' {
+		text = text[:n-1]
+	}
+	if len(text) < len("2006-01-02 15:04:05") || len(text) > len(shape) || text[11] == '2' && text[12] > '3' {
 		return
 	}
-	// A zone would not be the next timestamp's, and a seventh digit may have carried.
-	for _, c := range text[19:] {
-		if c-'0' > 9 && c != '.' && c != 'Z' {
+	for i, c := range text {
+		if most := shape[i]; c != most && (most-'0' > 9 || c-'0' > most-'0') && (most != ' ' || c != 'T') {
 			return
 		}
-	}
-	if len(text) > 26 && text[26] != 'Z' {
-		return
 	}
 	s.minute = micros - (micros%types.MicrosPerMinute+types.MicrosPerMinute)%types.MicrosPerMinute
 	s.minuteText = [2]uint64{Word(text, 0), Word(text, 8)}
