@@ -45,6 +45,10 @@ type Recovery struct {
 	Pending []Output
 	// CheckClaim fails if another process has taken over the job.
 	CheckClaim func(context.Context) error
+	// Settling is set when a new run first completes the output of the checkpoint
+	// that it starts from. That need not be its run's last, so the sink may be past
+	// Pending, which counts as published, and must keep whatever else it has staged.
+	Settling bool
 }
 
 // Writer writes a sink exactly once, in three stages that run concurrently with

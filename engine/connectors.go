@@ -28,7 +28,7 @@ var (
 
 func connectorEnv(c Config) connector.Env {
 	return connector.Env{
-		FileRoot: c.FileRoot, Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
+		FS: c.FS, FileRoot: c.FileRoot, Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
 		MaxRecordSize: int(config.RecordSize.Get(c.Settings)), MaxNesting: config.NestingDepth.Get(c.Settings),
 	}
 }

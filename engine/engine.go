@@ -32,11 +32,17 @@ type Config struct {
 	// Stdout is where the print connector writes.
 	Stdout io.Writer
 	Log    *slog.Logger
+	// FS is the disk under the data directory, local checkpoints and file sinks.
+	// It is the real one unless a test says otherwise.
+	FS vfs.FS
 }
 
 func (c Config) withDefaults() Config {
 	if c.Settings == nil {
 		c.Settings = config.Defaults()
+	}
+	if c.FS == nil {
+		c.FS = vfs.Default
 	}
 	if c.Stdout == nil {
 		c.Stdout = io.Discard
@@ -100,24 +106,24 @@ func newEngine(c Config) *Engine {
 
 func (e *Engine) open(ctx context.Context) (err error) {
 	dir := e.config.DataDir
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err := e.config.FS.MkdirAll(dir, 0o750); err != nil {
 		return sqlerr.New(sqlerr.IOError, "cannot make the data directory: %w", err)
 	}
-	if e.lock, err = vfs.Default.Lock(filepath.Join(dir, "LOCK")); err != nil {
+	if e.lock, err = e.config.FS.Lock(filepath.Join(dir, "LOCK")); err != nil {
 		if errors.Is(err, os.ErrPermission) && !isLockConflict(err) {
 			return sqlerr.New(sqlerr.IOError, "cannot use the data directory: %w", err)
 		}
 		return sqlerr.New(sqlerr.ObjectInUse, "the data directory %s is in use by another process: %w", dir, err).
 			Hint("Stop that process, or give this one another --data-dir.")
 	}
-	if err := os.RemoveAll(e.workDir("")); err != nil {
+	if err := e.config.FS.RemoveAll(e.workDir("")); err != nil {
 		return sqlerr.New(sqlerr.IOError, "cannot clear the data directory's cache: %w", err)
 	}
 	checkpoints := config.CheckpointDir.Get(e.config.Settings)
 	if checkpoints == "" {
 		checkpoints = filepath.Join(dir, "checkpoints")
 	}
-	e.storage, e.cache = storage.Local(nil, checkpoints), state.NewCache(blockCacheSize)
+	e.storage, e.cache = storage.Local(e.config.FS, checkpoints), state.NewCache(blockCacheSize)
 	if e.tables, err = tables.Open(ctx, e.seriesConfig("tables", e.config.Settings, e.config.Log)); err != nil {
 		return err
 	}
@@ -142,7 +148,7 @@ func (e *Engine) workDir(name string) string {
 func (e *Engine) seriesConfig(name string, s *config.Settings, log *slog.Logger) checkpoint.Config {
 	return checkpoint.Config{
 		Storage: e.storage, Name: name, WorkDir: e.workDir(name), Log: log,
-		State:    state.Options{Cache: e.cache, Log: log},
+		State:    state.Options{FS: e.config.FS, Cache: e.cache, Log: log},
 		Retained: config.CheckpointsRetained.Get(s), InlineThreshold: max(1, config.InlineThreshold.Get(s)),
 		MaterializeSize: config.MaterializeSize.Get(s), MaterializeInterval: config.MaterializeInterval.Get(s),
 	}

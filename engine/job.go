@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -307,6 +306,6 @@ func (j *job) remove(ctx context.Context) error {
 	}
 	e.wantCompaction()
 	err := errors.Join(j.closeSeries(), checkpoint.Remove(ctx, e.storage, j.seriesName()))
-	_ = os.Remove(e.workDir(j.seriesName())) // It stays until the next start if a query is still reading it.
+	_ = e.config.FS.Remove(e.workDir(j.seriesName())) // It stays until the next start if a query is still reading it.
 	return err
 }

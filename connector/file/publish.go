@@ -117,7 +117,7 @@ func (w *writer) Recover(ctx context.Context, r connector.Recovery) (published u
 	}
 	for _, entry := range entries {
 		rest, ours := strings.CutPrefix(entry.Name(), w.stagedPrefix())
-		if ours && strings.HasSuffix(rest, stagedSuffix) && !strings.HasPrefix(rest, w.id) && !held[entry.Name()] {
+		if ours && !r.Settling && strings.HasSuffix(rest, stagedSuffix) && !strings.HasPrefix(rest, w.id) && !held[entry.Name()] {
 			if err := os.Remove(w.path(entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return 0, failed("remove", w.path(entry.Name()), err)
 			}

@@ -70,6 +70,9 @@ func (p *progress) recover(ctx context.Context, s *sink, r connector.Recovery) (
 	if err != nil {
 		return 0, err
 	}
+	if r.Settling {
+		marked = min(marked, r.Confirmed+uint64(len(r.Pending)))
+	}
 	return marked, p.judge(marked, r)
 }
 
