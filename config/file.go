@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,6 +32,11 @@ func (s *Settings) LoadFile(path string) (notices []string, err error) {
 			*s = *l.settings
 			return l.notices, nil
 		} else if err != nil {
+			if strings.Contains(err.Error(), "unknown anchor") {
+				// The message quotes the value, which may be a secret.
+				return nil, sqlerr.New(sqlerr.BadFileFormat, "%s: a value starts with * and names no anchor", path).
+					Hint("Put the value in quotes.")
+			}
 			return nil, sqlerr.New(sqlerr.BadFileFormat, "%s: %w", path, err)
 		}
 		for _, root := range document.Content {
@@ -73,8 +79,10 @@ func (l *loader) set(key string, value *yaml.Node, line int) error {
 	if value.Kind == yaml.AliasNode {
 		value = value.Alias
 	}
+	text := value.Value
 	if row := find(key); row != nil {
-		if value.Kind != yaml.ScalarNode || value.Tag == "!!null" {
+		var ok bool
+		if text, ok = valueOf(row, value); !ok {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "setting %q needs one value", key)
 		}
 		if first, ok := l.lines[row]; ok {
@@ -82,11 +90,27 @@ func (l *loader) set(key string, value *yaml.Node, line int) error {
 		}
 		l.lines[row] = line
 	}
-	notice, err := l.settings.Set(key, value.Value, AtStartup)
+	notice, err := l.settings.Set(key, text, AtStartup)
 	if notice != "" {
 		l.notices = append(l.notices, notice)
 	}
 	return err
+}
+
+// valueOf returns the text of a scalar or, for a setting that is a list, of a sequence of them.
+func valueOf(row *setting, n *yaml.Node) (text string, ok bool) {
+	items := []*yaml.Node{n}
+	if n.Kind == yaml.SequenceNode && row.typeName == listType {
+		items = n.Content
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" {
+			return "", false
+		}
+		texts[i] = item.Value
+	}
+	return strings.Join(texts, ","), true
 }
 
 func (l *loader) at(n *yaml.Node, err error) error {

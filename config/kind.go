@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -10,7 +9,7 @@ import (
 )
 
 // kind is the type of a setting. Whatever format writes, parse reads back.
-type kind[T comparable] struct {
+type kind[T any] struct {
 	name string
 	// allowed says which values are taken, for the reference page and for hints.
 	allowed string
@@ -88,25 +87,27 @@ func only(value string, spellings ...string) kind[string] {
 	}, verbatim}
 }
 
-// directory is a local path, which may be written as a file URI.
-func directory() kind[string] {
-	return kind[string]{"path", "a path or a file:// URI", func(s string) (string, error) {
-		scheme, _, isURI := strings.Cut(s, "://")
-		if strings.HasPrefix(strings.ToLower(s), "file:") {
-			scheme = "file"
-		} else if !isURI || strings.Contains(scheme, "/") {
-			return s, nil
+// boolean takes Flink's words and Postgres's.
+func boolean() kind[bool] {
+	return kind[bool]{"boolean", "true, false", func(s string) (bool, error) {
+		switch strings.ToLower(strings.TrimSpace(s)) {
+		case "true", "on", "yes", "1":
+			return true, nil
+		case "false", "off", "no", "0":
+			return false, nil
 		}
-		// The URI stays out of the messages, since it may hold a password.
-		if scheme != "file" {
-			return "", sqlerr.New(sqlerr.FeatureNotSupported, "%s:// storage is not supported", scheme).
-				Hint("Give a local path or a file:// URI.")
+		return false, sqlerr.New(sqlerr.InvalidParameterValue, "'%s' is not a boolean", s).Hint("Write true or false.")
+	}, strconv.FormatBool}
+}
+
+// secret is text that is never written out, and so the one kind that does not read back.
+func secret() kind[string] {
+	k := text(1024)
+	k.name, k.format = "secret", func(s string) string {
+		if s == "" {
+			return ""
 		}
-		u, err := url.Parse(s)
-		if err != nil || u.Path == "" || u.Host != "" && u.Host != "localhost" || strings.ContainsAny(s, "?#") {
-			return "", sqlerr.New(sqlerr.InvalidParameterValue, "the URI does not name a local directory").
-				Hint("Write three slashes and an absolute path, such as file:///var/lib/asof.")
-		}
-		return u.Path, nil
-	}, verbatim}
+		return "********"
+	}
+	return k
 }

@@ -28,6 +28,7 @@ A setting takes its value from the last of these that gives one:
 
 A duration is a whole number and one of ´ms´, ´s´, ´min´, ´h´ or ´d´; a bare number is milliseconds. A size is a
 whole number and one of ´B´, ´KB´, ´MB´, ´GB´ or ´TB´, in powers of 1024; a bare number is bytes.
+A boolean is ´true´ or ´false´ (or ´on´, ´off´, ´yes´, ´no´, ´1´, ´0´). A secret that is set is shown as ´********´.
 `
 
 func reference() string {
@@ -48,14 +49,16 @@ func reference() string {
 	}
 	section("Jobs and queries", "A job keeps, across restarts, the values that its connection had ´SET´.",
 		func(r reach) bool { return r == job })
+	section("New jobs", "These apply once, as a job is created. After that the job restarts from its own checkpoints.",
+		func(r reach) bool { return r == newJob })
 	section("The process", "These are set at startup. ´SET´ refuses them.",
 		func(r reach) bool { return r == process })
 	section("Postgres clients", "These let drivers connect. None changes a result, and ´server_version´ can only be shown.",
 		func(r reach) bool { return r == client || r == fixed })
 
-	b.WriteString("\n## Flink's older names\n\nThese work, with a notice.\n\n| Older name | Key |\n|---|---|\n")
+	b.WriteString("\n## Flink's other names\n\nThese work, with a notice.\n\n| Flink's name | Key |\n|---|---|\n")
 	for _, row := range table {
-		for _, alias := range row.aliases {
+		for _, alias := range row.aliases() {
 			fmt.Fprintf(&b, "| ´%s´ | ´%s´ |\n", alias, row.name)
 		}
 	}

@@ -27,6 +27,7 @@ type reach uint8
 
 const (
 	job     reach = iota // the jobs and queries that a connection starts next
+	newJob               // the jobs that it creates next, once, as each is created
 	process              // the whole process: set at startup only
 	client               // one connection, and none of its jobs
 	fixed                // never set
@@ -34,8 +35,10 @@ const (
 
 // setting is a row of the table.
 type setting struct {
-	name        string
-	aliases     []string
+	name string
+	// older holds the names that Flink once had for the setting, and flink one that it has today.
+	older       []string
+	flink       string
 	reach       reach
 	description string
 	// defaultText describes a default that depends on the machine.
@@ -48,13 +51,21 @@ type setting struct {
 	format            func(any) string
 }
 
+// aliases lists the other names that are accepted.
+func (row *setting) aliases() []string {
+	if row.flink == "" {
+		return row.older
+	}
+	return append(slices.Clone(row.older), row.flink)
+}
+
 // table holds every setting, in order of name.
 var table []*setting
 
 // Key is a setting whose values have the type T.
 type Key[T any] struct{ setting *setting }
 
-func define[T comparable](k kind[T], defaultValue T, s setting) Key[T] {
+func define[T any](k kind[T], defaultValue T, s setting) Key[T] {
 	s.typeName, s.allowed, s.defaultValue = k.name, k.allowed, defaultValue
 	s.parse = func(text string) (any, error) { return k.parse(text) }
 	s.format = func(v any) string { return k.format(v.(T)) }
@@ -63,7 +74,7 @@ func define[T comparable](k kind[T], defaultValue T, s setting) Key[T] {
 	return Key[T]{&s}
 }
 
-// Get returns the key's value in s.
+// Get returns the key's value in s. A list is shared, and must not be changed.
 func (k Key[T]) Get(s *Settings) T { return s.value(k.setting).(T) }
 
 // Name returns the key as users write it.
@@ -87,7 +98,7 @@ func (s *Settings) value(row *setting) any {
 }
 
 // Set gives a key a value. The notice, if not empty, is for the user: the key
-// has a newer name, or does nothing. After an error s is unchanged.
+// has another name, or does nothing. After an error s is unchanged.
 func (s *Settings) Set(key, value string, scope Scope) (notice string, err error) {
 	row := find(key)
 	if row == nil {
@@ -101,7 +112,9 @@ func (s *Settings) Set(key, value string, scope Scope) (notice string, err error
 		return "", invalid(row.name, err)
 	}
 	s.values[row] = v
-	if !strings.EqualFold(key, row.name) {
+	if strings.EqualFold(key, row.flink) {
+		notice = fmt.Sprintf("%q is Flink's name for %q", key, row.name)
+	} else if !strings.EqualFold(key, row.name) {
 		notice = fmt.Sprintf("%q is an older name for %q", key, row.name)
 	}
 	return notice, nil
@@ -136,7 +149,7 @@ func (s *Settings) Reset(key string, to *Settings) error {
 	return nil
 }
 
-// Show returns a key's value, in a form that Set reads.
+// Show returns a key's value, in a form that Set reads. A secret is masked.
 func (s *Settings) Show(key string) (string, error) {
 	if row := find(key); row != nil {
 		return row.format(s.value(row)), nil
@@ -152,7 +165,7 @@ type Entry struct {
 	Name, Value, Type, Default, Description string
 }
 
-// All lists the settings in order of name.
+// All lists the settings in order of name. Secrets are masked.
 func (s *Settings) All() []Entry {
 	entries := make([]Entry, len(table))
 	for i, row := range table {
@@ -162,8 +175,8 @@ func (s *Settings) All() []Entry {
 }
 
 // Changed returns the settings of jobs whose values differ from those in from.
-// Set takes each of them InSession. The parameters of Postgres clients mean
-// nothing to a job, and are left out.
+// Set takes each of them InSession. Left out are the parameters of Postgres
+// clients, and the settings that apply only as a job is created.
 func (s *Settings) Changed(from *Settings) map[string]string {
 	changed := map[string]string{}
 	for _, row := range table {
@@ -176,7 +189,7 @@ func (s *Settings) Changed(from *Settings) map[string]string {
 
 func find(key string) *setting {
 	for _, row := range table {
-		if strings.EqualFold(key, row.name) || slices.Contains(row.aliases, strings.ToLower(key)) {
+		if strings.EqualFold(key, row.name) || slices.Contains(row.aliases(), strings.ToLower(key)) {
 			return row
 		}
 	}
@@ -201,7 +214,7 @@ func invalid(key string, cause error) error {
 func unknown(key string) error {
 	var names []string
 	for _, row := range table {
-		names = append(append(names, row.name), row.aliases...)
+		names = append(append(names, row.name), row.aliases()...)
 	}
 	for _, inert := range inertKeys {
 		if !strings.HasSuffix(inert.pattern, ".*") {

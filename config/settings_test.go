@@ -21,7 +21,7 @@ func mustSet(t *testing.T, s *Settings, key, value string, scope Scope) (notice 
 func TestNoKeyIsADottedPrefixOfAnother(t *testing.T) {
 	var names []string
 	for _, row := range table {
-		names = append(append(names, row.name), row.aliases...)
+		names = append(append(names, row.name), row.aliases()...)
 	}
 	for i, a := range names {
 		for j, b := range names {
@@ -76,6 +76,14 @@ func TestSetAcceptsAndShows(t *testing.T) {
 		{"execution.checkpointing.dir", "rel/a:b", "rel/a:b", ""},
 		{"state.checkpoints.dir", "/x", "/x", `older name for "execution.checkpointing.dir"`},
 		{"state.backend.changelog.periodic-materialize.interval", "1h", "1 h", "older name"},
+		{"execution.state-recovery.path", "s3://bucket/a%20b/c@d", "s3://bucket/a%20b/c@d", ""},
+		{"execution.checkpointing.savepoint-dir", "S3://bucket", "s3://bucket", ""},
+		{"execution.checkpointing.local-backup.dirs", "/a, file:///b", "/a,/b", ""},
+		{"execution.savepoint-restore-mode", "claim", "CLAIM", "older name"},
+		{"state.backend.incremental", "OFF", "false", "older name"},
+		{"state.changelog.dstl.dfs.download.local-cache.idle-timeout-ms", "60000", "1 min", `Flink's name for "state.changelog.dstl.dfs.cache-idle-timeout"`},
+		{"s3.endpoint", "s3.example.com:9000", "https://s3.example.com:9000", ""},
+		{"s3.endpoint", "http://127.0.0.1:8333/", "http://127.0.0.1:8333", ""},
 		{"datestyle", "ISO", "ISO, MDY", ""},
 		{"client_encoding", "'utf-8'", "UTF8", ""},
 		{"timezone", "Etc/UTC", "UTC", ""},
@@ -119,7 +127,24 @@ func TestSetRefusesAndChangesNothing(t *testing.T) {
 		{"parallelism.default", "many", InSession, sqlerr.InvalidParameterValue, "1 to 1024"},
 		{"execution.checkpointing.interval", "0", InSession, sqlerr.InvalidParameterValue, "1 ms to 1 d"},
 		{"execution.checkpointing.mode", "once", InSession, sqlerr.InvalidParameterValue, "EXACTLY_ONCE"},
-		{"execution.checkpointing.dir", "s3://key:secret@bucket/x", AtStartup, sqlerr.FeatureNotSupported, "file://"},
+		{"execution.checkpointing.dir", "hdfs://key:secret@host/x", AtStartup, sqlerr.FeatureNotSupported, "file://"},
+		{"execution.checkpointing.dir", "s3://key:secret@bucket/x", AtStartup, sqlerr.InvalidParameterValue, "s3.secret-key"},
+		{"execution.checkpointing.dir", "s3://key:secret/more@bucket/x", AtStartup, sqlerr.InvalidParameterValue, "s3.secret-key"},
+		{"execution.checkpointing.dir", "s3://bucket/x?key=secret", AtStartup, sqlerr.InvalidParameterValue, "s3://bucket/"},
+		{"execution.checkpointing.dir", "file://key:secret@localhost/x", AtStartup, sqlerr.InvalidParameterValue, "three slashes"},
+		{"execution.checkpointing.dir", "/x", InSession, sqlerr.CantChangeRuntimeParam, "--set"},
+		{"execution.checkpointing.savepoint-dir", "s3:///x", InSession, sqlerr.InvalidParameterValue, "s3://bucket/"},
+		{"execution.checkpointing.savepoint-dir", "s3:/bucket/x", InSession, sqlerr.InvalidParameterValue, "s3://bucket/"},
+		{"execution.state-recovery.path", "s3a://bucket/x", InSession, sqlerr.FeatureNotSupported, "s3://"},
+		{"execution.state-recovery.claim-mode", "legacy", InSession, sqlerr.FeatureNotSupported, "NO_CLAIM"},
+		{"execution.checkpointing.incremental", "maybe", InSession, sqlerr.InvalidParameterValue, "true or false"},
+		{"execution.checkpointing.local-backup.dirs", "/a,s3://bucket", AtStartup, sqlerr.FeatureNotSupported, "local path"},
+		{"execution.checkpointing.local-backup.dirs", "/a,,/b", AtStartup, sqlerr.InvalidParameterValue, "commas"},
+		{"execution.checkpointing.local-backup.dirs", "/a", InSession, sqlerr.CantChangeRuntimeParam, "--set"},
+		{"state.changelog.dstl.dfs.base-path", "/a", InSession, sqlerr.CantChangeRuntimeParam, "--set"},
+		{"state.changelog.storage", "memory", InSession, sqlerr.InvalidParameterValue, "filesystem"},
+		{"s3.endpoint", "http://key:secret@host", AtStartup, sqlerr.InvalidParameterValue, "s3.secret-key"},
+		{"s3.endpoint", "ftp://host", AtStartup, sqlerr.InvalidParameterValue, "http://"},
 		{"execution.checkpointing.dir", "file://var/x", AtStartup, sqlerr.InvalidParameterValue, "three slashes"},
 		{"execution.runtime-mode", "batch", InSession, sqlerr.FeatureNotSupported, "streaming"},
 		{"table.local-time-zone", "Europe/Berlin", InSession, sqlerr.FeatureNotSupported, "UTC"},

@@ -15,47 +15,8 @@ const (
 	maxParallelism = 1024
 )
 
-// The values of CheckpointMode.
-const (
-	ExactlyOnce = "EXACTLY_ONCE"
-	AtLeastOnce = "AT_LEAST_ONCE"
-)
-
-// The settings.
+// The settings of jobs, and the limits of the process.
 var (
-	// CheckpointDir is a path. It is empty for the default, in the data directory.
-	CheckpointDir = define(directory(), "", setting{
-		name: "execution.checkpointing.dir", reach: process, defaultText: "<data-dir>/checkpoints",
-		aliases:     []string{"state.checkpoints.dir"},
-		description: "Where the catalog, the stored tables and the checkpoints of jobs are kept.",
-	})
-	CheckpointInterval = define(duration(time.Millisecond, day), time.Second, setting{
-		name:        "execution.checkpointing.interval",
-		description: "The time between checkpoints. Exactly-once output is published at each one.",
-	})
-	CheckpointMode = define(choice(ExactlyOnce, AtLeastOnce), ExactlyOnce, setting{
-		name:        "execution.checkpointing.mode",
-		description: "The delivery guarantee of a sink that does not set its own.",
-	})
-	CheckpointsRetained = define(integer(1, 1000), 2, setting{
-		name:        "execution.checkpointing.num-retained",
-		aliases:     []string{"state.checkpoints.num-retained"},
-		description: "How many completed checkpoints a job keeps.",
-	})
-	InlineThreshold = define(size(0, mb), 20*kb, setting{
-		name:        "execution.checkpointing.data-inline-threshold",
-		aliases:     []string{"state.storage.fs.memory-threshold"},
-		description: "State smaller than this goes inside the checkpoint's manifest.",
-	})
-	MaterializeInterval = define(duration(time.Millisecond, 30*day), 10*time.Minute, setting{
-		name:        "state.changelog.periodic-materialize.interval",
-		aliases:     []string{"state.backend.changelog.periodic-materialize.interval"},
-		description: "The time after which changed state is materialized and its changelog truncated.",
-	})
-	MaterializeSize = define(size(1, tb), 256*mb, setting{
-		name:        "state.changelog.periodic-materialize.max-size",
-		description: "The size of changelog at which state is materialized sooner.",
-	})
 	Parallelism = define(integer(1, maxParallelism), min(runtime.GOMAXPROCS(0), maxParallelism), setting{
 		name: "parallelism.default", defaultText: "all cores",
 		description: "How many workers decode, join and encode a job's batches.",
