@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"slices"
-
 	"github.com/asofdb/asof/sql/ast"
 )
 
@@ -192,7 +190,10 @@ func (p *parser) carryPostfix(lowerBound bool) bool {
 // tighter than a sign.
 func (p *parser) carryCast(cast *ast.Cast) { p.emitNoted("collate binary", cast) }
 
-var isTests = map[string]ast.IsTest{"null": ast.IsNull, "true": ast.IsTrue, "false": ast.IsFalse, "unknown": ast.IsUnknown}
+var (
+	isTests        = map[string]ast.IsTest{"null": ast.IsNull, "true": ast.IsTrue, "false": ast.IsFalse, "unknown": ast.IsUnknown}
+	unbuiltIsTests = wordSet("document json nfc nfd nfkc nfkd normalized")
+)
 
 // carryIs writes each of the IS tests as (a is null). TiDB would read IS UNKNOWN
 // as that anyway, and ranks IS TRUE apart.
@@ -202,7 +203,7 @@ func (p *parser) carryIs() {
 	is := &ast.Is{Pos: t.pos(), Not: t.text == "notnull"}
 	if t.text == "is" {
 		is.Not = p.accept("not")
-		if word := p.peek(0).syntax(); slices.Contains([]string{"document", "normalized", "nfc", "nfd", "nfkc", "nfkd", "json"}, word) {
+		if unbuiltIsTests[p.peek(0).syntax()] {
 			fail(notSupported(is.Pos, "this IS test", "The tests are NULL, TRUE, FALSE, UNKNOWN and DISTINCT FROM."))
 		}
 		var ok bool
@@ -254,7 +255,7 @@ func (p *parser) carryInfix(lowerBound bool) bool {
 		return false
 	case p.peek(0).kind == operatorToken:
 		p.carryOperator()
-	case p.atDistinct():
+	case p.at("is"): // the other tests are postfix
 		p.carryDistinct()
 	case !lowerBound && (p.at("like") || p.at("ilike") || p.at("not like") || p.at("not ilike")):
 		p.carryLike()

@@ -54,7 +54,7 @@ func (p *parser) createTable(pos sqlerr.Pos, temporary bool) ast.Statement {
 			p.expect("append only")
 			s.AppendOnly = true
 		case !configured && p.accept("with"):
-			s.Options, configured = p.options(nil), true
+			s.Options, configured = p.options(), true
 		default:
 			p.refuse(unbuiltTableClauses...)
 			return s

@@ -32,6 +32,9 @@ func readHint(src string, comment token, before int) hint {
 		pos, name := l.pos(), strings.ToUpper(l.take(l.span(0, isWordByte)))
 		parts = append(parts, name)
 		if name == "OPTIONS" {
+			if h.options != nil {
+				fail(secondOptions(pos))
+			}
 			parts = h.readOptions(&l, parts)
 			continue
 		}
@@ -56,8 +59,12 @@ func (h *hint) readOptions(l *lexer, parts []string) []string {
 		parts = append(parts, t.canonical(l.src))
 	}
 	p.tokens = append(p.tokens, token{start: l.offset})
-	h.options = p.options(h.options)
+	h.options = p.options()
 	return parts
+}
+
+func secondOptions(pos sqlerr.Pos) *sqlerr.Error {
+	return syntaxError(pos, "table has more than one OPTIONS hint", "Put all the options in one hint.")
 }
 
 // skipArguments moves past the parentheses after a hint's name, if it has any.
@@ -89,7 +96,7 @@ func (p *parser) tableOptions() []ast.Option {
 			continue
 		}
 		if options != nil {
-			fail(syntaxError(h.pos(), "table has more than one OPTIONS hint", "Put all the options in one hint."))
+			fail(secondOptions(h.pos()))
 		}
 		options, h.options = h.options, nil
 	}

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -56,9 +57,13 @@ func (l *lexer) statement(tokens []token, maxSize int) ([]token, []hint) {
 		}
 		if t.kind == hintToken {
 			hints = append(hints, readHint(l.src, t, len(tokens)))
-		} else {
-			tokens = append(tokens, t)
+			continue
 		}
+		if len(tokens) == cap(tokens) {
+			// append grows a long slice by a quarter, and so copies it many times.
+			tokens = slices.Grow(tokens, len(tokens)+32)
+		}
+		tokens = append(tokens, t)
 	}
 }
 

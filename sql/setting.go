@@ -83,12 +83,10 @@ func (p *parser) assignsAt(n int) bool {
 	return next == "=" || next == "to" || next == "." || next == "-"
 }
 
-// options appends a list of key = value in parentheses.
-func (p *parser) options(options []ast.Option) []ast.Option {
+// options reads a list of key = value in parentheses.
+func (p *parser) options() []ast.Option {
+	var options []ast.Option
 	seen := map[string]bool{}
-	for _, o := range options {
-		seen[o.Key] = true
-	}
 	p.expect("(")
 	for more := !p.at(")"); more; more = p.accept(",") {
 		o := ast.Option{Pos: p.pos(), Key: p.key("the name of an option")}
