@@ -76,3 +76,9 @@ func (p *parser) tooDeep() *sqlerr.Error {
 	return sqlerr.New(sqlerr.StatementTooComplex, "statement is nested too deeply: limits.nesting-depth is %d", p.limits.Nesting).
 		At(p.pos()).Hint("Simplify the statement or raise limits.nesting-depth. In a chain, %d operators or joins count as one level.", linksPerLevel)
 }
+
+// tooLong is the error for the statement that starts at an offset.
+func tooLong(start, maxSize int) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "statement is too long: limits.statement-size is %d bytes", maxSize).
+		At(sqlerr.Pos(start + 1)).Hint("Split the statement or raise limits.statement-size.")
+}

@@ -142,6 +142,10 @@ func hintsOf(s ast.Statement) *[]ast.Hint {
 		return &s.Query.Hints
 	case *ast.CreateJob:
 		return hintsOf(s.Insert)
+	case *ast.StatementSet:
+		if len(s.Inserts) > 0 {
+			return hintsOf(s.Inserts[0])
+		}
 	case *ast.Explain:
 		return hintsOf(s.Statement)
 	}

@@ -52,8 +52,7 @@ func (l *lexer) statement(tokens []token, maxSize int) ([]token, []hint) {
 			return append(tokens, t), hints
 		}
 		if l.offset-first > maxSize {
-			fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "statement is too long: limits.statement-size is %d bytes", maxSize).
-				At(sqlerr.Pos(first + 1)).Hint("Split the statement or raise limits.statement-size."))
+			fail(tooLong(first, maxSize))
 		}
 		if t.kind == hintToken {
 			hints = append(hints, readHint(l.src, t, len(tokens)))

@@ -47,8 +47,8 @@ type Statement struct {
 }
 
 // Parse parses the statements of text, which semicolons separate, and leaves
-// out the empty ones. If any is bad it returns none, and a *sqlerr.Error that
-// has a position. It is safe for concurrent use.
+// out the empty ones. A statement set is one statement. If any is bad it returns
+// none, and a *sqlerr.Error that has a position. It is safe for concurrent use.
 func Parse(text string, limits Limits) (statements []Statement, err error) {
 	defer func() {
 		switch r := recover().(type) {
@@ -68,17 +68,33 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 	checkEncoding(text)
 	lex := lexer{src: text}
 	var tokens []token
-	for lex.offset < len(text) {
-		p := parser{src: text, limits: limits}
-		tokens, p.hints = lex.statement(tokens[:0], limits.StatementSize)
-		if len(tokens) == 1 {
-			continue
+	// next returns a parser of the text up to the next semicolon, or nil at the end.
+	next := func() *parser {
+		for lex.offset < len(text) {
+			p := &parser{src: text, limits: limits}
+			if tokens, p.hints = lex.statement(tokens[:0], limits.StatementSize); len(tokens) > 1 {
+				p.tokens = tokens
+				return p
+			}
 		}
-		p.tokens = tokens
+		return nil
+	}
+	for p := next(); p != nil; p = next() {
 		tree := p.wholeStatement()
 		start, end := p.extent()
+		canonical := []string{p.canonical()}
+		for set := openSet(tree); set != nil && set.Open; {
+			if p = next(); p == nil {
+				break
+			}
+			if _, end = p.extent(); end-start > limits.StatementSize {
+				fail(tooLong(start, limits.StatementSize))
+			}
+			p.continueSet(set)
+			canonical = append(canonical, p.canonical())
+		}
 		statements = append(statements, Statement{
-			AST: tree, Text: text[start:end], Pos: sqlerr.Pos(start + 1), Canonical: p.canonical(end - start),
+			AST: tree, Text: text[start:end], Pos: sqlerr.Pos(start + 1), Canonical: strings.Join(canonical, " ; "),
 		})
 	}
 	return statements, nil
@@ -93,9 +109,10 @@ func (p *parser) extent() (start, end int) {
 	return start, end
 }
 
-func (p *parser) canonical(size int) string {
+func (p *parser) canonical() string {
 	var b strings.Builder
-	b.Grow(size + len(p.tokens))
+	start, end := p.extent()
+	b.Grow(end - start + len(p.tokens))
 	write := func(s string) {
 		if b.Len() > 0 {
 			b.WriteByte(' ')

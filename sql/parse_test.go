@@ -131,7 +131,7 @@ func TestParseIsSafeForConcurrentUse(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, text := range slices.Concat(syntaxErrors, mysqlOnly, notBuilt, []string{
-		ordersTable, hintedInsert, manyRows(2),
+		ordersTable, hintedInsert, manyRows(2), "EXECUTE STATEMENT SET BEGIN " + setBody, "BEGIN STATEMENT SET; " + setBody,
 		`SELECT -a::int, E'\x41' || $$b$$, NOT c LIKE d ESCAPE e, f BETWEEN 1 AND 2 FROM (SELECT *) t ORDER BY 1 LIMIT 2; SET a.b = 1`,
 	}) {
 		f.Add(strings.Replace(text, "§", "", 1))

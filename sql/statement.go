@@ -9,11 +9,10 @@ import (
 )
 
 const (
-	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, RESUME JOB, FLUSH and EXPLAIN."
+	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
 	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
 	objectsHint     = "The kinds of object are TABLE, MATERIALIZED VIEW and JOB."
 	recreateHint    = "DROP the object and CREATE it again."
-	jobHint         = "A job can be created, resumed after a failure, and dropped."
 	preparedHint    = "Send the statement itself, with its values written in."
 )
 
@@ -23,7 +22,7 @@ var unbuiltStatements = map[string]string{
 	"begin": transactionHint, "start": transactionHint, "commit": transactionHint, "end": transactionHint,
 	"rollback": transactionHint, "abort": transactionHint, "savepoint": transactionHint, "release": transactionHint,
 	"prepare": preparedHint, "execute": preparedHint, "deallocate": preparedHint,
-	"pause": jobHint, "stop": jobHint, "alter": recreateHint,
+	"alter":    recreateHint,
 	"copy":     "Use INSERT, or a table with the filesystem connector.",
 	"truncate": "Use DELETE without WHERE.", "refresh": "A materialized view keeps itself up to date.",
 	"describe": "Use SHOW CREATE TABLE.", "desc": "Use SHOW CREATE TABLE.",
@@ -42,6 +41,12 @@ var unbuiltObjects = wordSet(`access aggregate cast catalog collation constraint
 
 func (p *parser) wholeStatement() ast.Statement {
 	s := p.statement()
+	p.conclude(s)
+	return s
+}
+
+// conclude checks that nothing follows s, and gives it its hints.
+func (p *parser) conclude(s ast.Statement) {
 	if !p.atEnd() {
 		fail(p.unexpected("The statement could end before this. Check for a missing comma, operator or semicolon."))
 	}
@@ -49,7 +54,6 @@ func (p *parser) wholeStatement() ast.Statement {
 		fail(p.deferred)
 	}
 	p.placeHints(s)
-	return s
 }
 
 func (p *parser) statement() ast.Statement {
@@ -72,8 +76,20 @@ func (p *parser) statement() ast.Statement {
 		return p.set()
 	case "reset":
 		return p.reset()
+	case "pause":
+		return p.pause()
 	case "resume":
 		return p.resume()
+	case "stop":
+		return p.stop()
+	case "execute", "begin":
+		if p.peek(1).syntax() == "statement" {
+			return p.statementSet()
+		}
+	case "end":
+		if p.peek(1).kind == endToken {
+			return &ast.EndStatementSet{Pos: p.next().pos()}
+		}
 	case "flush":
 		return p.flush()
 	case "explain":
@@ -84,12 +100,11 @@ func (p *parser) statement() ast.Statement {
 }
 
 func (p *parser) unknownStatement() *sqlerr.Error {
-	p.refuse(unbuilt{"execute statement set", "", "Run each INSERT as a job of its own."})
 	word := p.peek(0).syntax()
 	if hint, ok := unbuiltStatements[word]; ok {
 		return notSupported(p.pos(), strings.ToUpper(word), cmp.Or(hint, statementsHint))
 	}
-	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET RESUME FLUSH EXPLAIN")
+	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET PAUSE RESUME STOP EXECUTE FLUSH EXPLAIN")
 	if nearest, ok := sqlerr.Nearest(word, known); ok {
 		return p.unexpected("Perhaps you meant " + nearest + ".")
 	}
@@ -98,7 +113,16 @@ func (p *parser) unknownStatement() *sqlerr.Error {
 
 func (p *parser) create() ast.Statement {
 	pos := p.next().pos()
-	p.refuse(unbuilt{"or replace", "CREATE OR REPLACE", recreateHint}, unbuilt{"or alter", "CREATE OR ALTER", recreateHint})
+	switch {
+	case p.accept("or replace job"):
+		return p.createJob(pos, true)
+	case p.at("savepoint"):
+		p.expect("savepoint for job")
+		return &ast.CreateSavepoint{Pos: pos, Job: p.jobName()}
+	}
+	p.refuse(
+		unbuilt{"or replace", "CREATE OR REPLACE of anything but a JOB", recreateHint},
+		unbuilt{"or alter", "CREATE OR ALTER", recreateHint})
 	temporary := p.accept("temporary") || p.accept("temp")
 	if temporary && (p.at("materialized") || p.at("job")) {
 		fail(p.unexpected("Only a table can be temporary."))
@@ -109,7 +133,7 @@ func (p *parser) create() ast.Statement {
 	case ast.MaterializedView:
 		return p.createMaterializedView(pos)
 	default:
-		return p.createJob(pos)
+		return p.createJob(pos, false)
 	}
 }
 
@@ -138,15 +162,6 @@ func (p *parser) objectName(kind ast.ObjectKind) ast.TableName {
 	return p.tableName()
 }
 
-// jobName also takes a string, which is how Flink names a job.
-func (p *parser) jobName() ast.Ident {
-	if t := p.peek(0); t.kind == stringToken && t.text != "" {
-		p.next()
-		return ast.Ident{Pos: t.pos(), Name: t.text, Spelling: t.text}
-	}
-	return p.name("a job name")
-}
-
 func (p *parser) ifNotExists() bool {
 	if !p.at("if not") {
 		return false
@@ -168,16 +183,6 @@ func (p *parser) createMaterializedView(pos sqlerr.Pos) ast.Statement {
 	return s
 }
 
-func (p *parser) createJob(pos sqlerr.Pos) ast.Statement {
-	s := &ast.CreateJob{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.jobName()}
-	p.expect("as")
-	if !p.at("insert") {
-		fail(p.expected("INSERT INTO table SELECT ..."))
-	}
-	s.Insert = p.insert()
-	return s
-}
-
 func (p *parser) drop() ast.Statement {
 	s := &ast.Drop{Pos: p.next().pos(), Kind: p.objectKind("DROP"), IfExists: p.accept("if exists")}
 	s.Name = p.objectName(s.Kind)
@@ -185,14 +190,6 @@ func (p *parser) drop() ast.Statement {
 	if s.Cascade = p.accept("cascade"); !s.Cascade {
 		p.accept("restrict")
 	}
-	return s
-}
-
-func (p *parser) resume() ast.Statement {
-	pos := p.pos()
-	p.expect("resume job")
-	s := &ast.ResumeJob{Pos: pos, Name: p.jobName()}
-	p.refuse(unbuilt{"skip record", "", "To pass over bad records, give the table the option 'on-error' = 'skip'."})
 	return s
 }
 
@@ -208,7 +205,7 @@ var explainOptions = wordSet(`analyze analyse verbose costs settings buffers wal
 	estimated_cost changelog_mode json_execution_plan plan_advice`)
 
 func (p *parser) explain() ast.Statement {
-	const hint = "EXPLAIN takes a query, an INSERT, CREATE MATERIALIZED VIEW or CREATE JOB, and no options."
+	const hint = "EXPLAIN takes a query, an INSERT, a STATEMENT SET, CREATE MATERIALIZED VIEW or CREATE JOB, and no options."
 	s := &ast.Explain{Pos: p.next().pos()}
 	p.accept("plan for")
 	option := p.peek(0)
@@ -221,9 +218,13 @@ func (p *parser) explain() ast.Statement {
 	if p.at("explain") {
 		fail(p.unexpected(hint))
 	}
+	if p.at("statement") {
+		s.Statement = p.statementSet()
+		return s
+	}
 	first := p.index
 	switch s.Statement = p.statement(); s.Statement.(type) {
-	case *ast.Select, *ast.Insert, *ast.CreateMaterializedView, *ast.CreateJob:
+	case *ast.Select, *ast.Insert, *ast.CreateMaterializedView, *ast.CreateJob, *ast.StatementSet:
 	case *ast.Update, *ast.Delete:
 		fail(notSupported(s.Statement.Position(), "EXPLAIN of UPDATE or DELETE", hint))
 	default:

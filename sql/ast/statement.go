@@ -5,8 +5,8 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// Statement is a whole statement: one of this file, or a *Select, *Insert,
-// *Update or *Delete.
+// Statement is a whole statement: one of this file or of job.go, or a *Select,
+// *Insert, *Update or *Delete.
 type Statement interface {
 	Node
 	statement()
@@ -73,14 +73,6 @@ type CreateMaterializedView struct {
 	Query       *Select
 }
 
-// CreateJob is CREATE JOB Name AS Insert.
-type CreateJob struct {
-	Pos         sqlerr.Pos
-	Name        Ident
-	IfNotExists bool
-	Insert      *Insert
-}
-
 // ObjectKind is a kind of thing in the catalog.
 type ObjectKind uint8
 
@@ -140,19 +132,14 @@ type Reset struct {
 	Key    string
 }
 
-// ResumeJob is RESUME JOB.
-type ResumeJob struct {
-	Pos  sqlerr.Pos
-	Name Ident
-}
-
 // Flush is FLUSH [JOB Job].
 type Flush struct {
 	Pos sqlerr.Pos
 	Job Ident
 }
 
-// Explain is EXPLAIN of a *Select, *Insert, *CreateMaterializedView or *CreateJob.
+// Explain is EXPLAIN of a *Select, *Insert, *CreateMaterializedView, *CreateJob
+// or *StatementSet.
 type Explain struct {
 	Pos       sqlerr.Pos
 	Statement Statement
@@ -164,7 +151,6 @@ func (s *Update) Position() sqlerr.Pos                 { return s.Pos }
 func (s *Delete) Position() sqlerr.Pos                 { return s.Pos }
 func (s *CreateTable) Position() sqlerr.Pos            { return s.Pos }
 func (s *CreateMaterializedView) Position() sqlerr.Pos { return s.Pos }
-func (s *CreateJob) Position() sqlerr.Pos              { return s.Pos }
 func (s *Drop) Position() sqlerr.Pos                   { return s.Pos }
 func (s *ShowJobs) Position() sqlerr.Pos               { return s.Pos }
 func (s *ShowTables) Position() sqlerr.Pos             { return s.Pos }
@@ -172,7 +158,6 @@ func (s *ShowCreate) Position() sqlerr.Pos             { return s.Pos }
 func (s *Show) Position() sqlerr.Pos                   { return s.Pos }
 func (s *Set) Position() sqlerr.Pos                    { return s.Pos }
 func (s *Reset) Position() sqlerr.Pos                  { return s.Pos }
-func (s *ResumeJob) Position() sqlerr.Pos              { return s.Pos }
 func (s *Flush) Position() sqlerr.Pos                  { return s.Pos }
 func (s *Explain) Position() sqlerr.Pos                { return s.Pos }
 
@@ -182,7 +167,6 @@ func (*Update) statement()                 {}
 func (*Delete) statement()                 {}
 func (*CreateTable) statement()            {}
 func (*CreateMaterializedView) statement() {}
-func (*CreateJob) statement()              {}
 func (*Drop) statement()                   {}
 func (*ShowJobs) statement()               {}
 func (*ShowTables) statement()             {}
@@ -190,6 +174,5 @@ func (*ShowCreate) statement()             {}
 func (*Show) statement()                   {}
 func (*Set) statement()                    {}
 func (*Reset) statement()                  {}
-func (*ResumeJob) statement()              {}
 func (*Flush) statement()                  {}
 func (*Explain) statement()                {}
