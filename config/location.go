@@ -33,14 +33,21 @@ func ParseLocation(s string) (string, error) {
 		return localPath(s, "Give a local path, or a file:// or s3:// URI.")
 	}
 	rest, slashes := strings.CutPrefix(s[len("s3:"):], "//")
-	bucket, _, _ := strings.Cut(rest, "/")
-	if slashes && strings.ContainsAny(bucket, ":@") {
+	place, query, _ := strings.Cut(rest, "?")
+	bucket, _, _ := strings.Cut(place, "/")
+	parameters, err := url.ParseQuery(query)
+	if slashes && (strings.ContainsAny(bucket, ":@") || strings.Contains(parameters.Get("endpoint"), "@")) {
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, "an s3:// URI cannot hold credentials or a port").
 			Hint("Set s3.access-key, s3.secret-key and s3.endpoint instead.")
 	}
-	if !slashes || bucket == "" || strings.ContainsAny(rest, "?#") {
+	for _, name := range []string{"endpoint", "region", "use_path_style", "s3ForcePathStyle"} {
+		if len(parameters[name]) == 1 {
+			delete(parameters, name)
+		}
+	}
+	if !slashes || bucket == "" || err != nil || len(parameters) > 0 {
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, "the URI does not name a place in a bucket").
-			Hint("Write a bucket and a prefix alone, such as s3://bucket/asof.")
+			Hint("Write s3://bucket/prefix. A query may give endpoint, region and use_path_style, and nothing else.")
 	}
 	return "s3://" + rest, nil
 }
