@@ -8,11 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/pprof"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine"
 )
 
@@ -20,8 +18,8 @@ const defaultListen = "127.0.0.1:5454"
 
 // engineFlags are the flags that serve and run share.
 type engineFlags struct {
-	dataDir, fileRoot, configFile, cpuProfile string
-	settings                                  []string
+	dataDir, fileRoot, cpuProfile string
+	settings                      settingFlags
 }
 
 // register adds the flags. What f holds already are their defaults.
@@ -29,8 +27,7 @@ func (f *engineFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.dataDir, "data-dir", f.dataDir, "keep tables, jobs and checkpoints in `DIR`, and resume from them")
 	flags.StringVar(&f.fileRoot, "file-root", f.fileRoot, "let SQL reach no local path outside `DIR`")
-	flags.StringVar(&f.configFile, "config", "", "read settings from a YAML `FILE`")
-	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as `KEY=VALUE`; repeatable")
+	f.settings.register(cmd)
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to `FILE`, for go tool pprof")
 	// An unset shell variable must not lift the file root, or make the data temporary.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -47,7 +44,7 @@ func (f *engineFlags) register(cmd *cobra.Command) {
 // profiler if one was asked for.
 func (f *engineFlags) with(work func(engine.Config) error) (err error) {
 	cfg := engine.Config{DataDir: f.dataDir}
-	if cfg.Settings, err = f.loadSettings(); err != nil {
+	if cfg.Settings, err = f.settings.load(); err != nil {
 		return usageError{err}
 	}
 	if cfg.FileRoot, err = f.checkFileRoot(); err != nil {
@@ -65,34 +62,6 @@ func (f *engineFlags) with(work func(engine.Config) error) (err error) {
 		pprof.StopCPUProfile()
 	}
 	return errors.Join(err, profile.Close())
-}
-
-func (f *engineFlags) loadSettings() (*config.Settings, error) {
-	settings := config.Defaults()
-	var notices []string
-	if f.configFile != "" {
-		var err error
-		if notices, err = settings.LoadFile(f.configFile); err != nil {
-			return nil, err
-		}
-	}
-	for _, setting := range f.settings {
-		key, value, ok := strings.Cut(setting, "=")
-		if !ok {
-			return nil, fmt.Errorf("--set needs KEY=VALUE, but got %q", setting)
-		}
-		notice, err := settings.Set(key, value, config.AtStartup)
-		if err != nil {
-			return nil, fmt.Errorf("--set: %w", err)
-		}
-		if notice != "" {
-			notices = append(notices, notice)
-		}
-	}
-	for _, notice := range notices {
-		fmt.Fprintln(os.Stderr, "NOTICE:", notice)
-	}
-	return settings, nil
 }
 
 // checkFileRoot returns the root as an absolute path, or "" for none.
