@@ -14,6 +14,8 @@ import (
 type Cache struct{ pebble *pebble.Cache }
 
 // NewCache returns a cache of size bytes, which it takes only as it fills.
+// Memtables count against it, up to 16 MiB for a busy store, and a cache with no
+// room beside them makes each Get read from disk.
 func NewCache(size int64) *Cache { return &Cache{pebble.NewCache(size)} }
 
 // Close frees the cache once the stores that use it are gone. None may be opened on it after.
@@ -22,7 +24,7 @@ func (c *Cache) Close() { c.pebble.Unref() }
 // Options says what a store runs on. The zero value works.
 type Options struct {
 	FS vfs.FS
-	// Cache, if nil, is a small one of the store's own.
+	// Cache, if nil, is one of the store's own.
 	Cache *Cache
 	Log   *slog.Logger
 	// Lookups tunes the store for Get, at a cost to writes. Without it the store
@@ -45,6 +47,7 @@ func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
 	p := &pebble.Options{
 		FS:         fs,
 		DisableWAL: true,
+		CacheSize:  64 << 20, // unless one is shared
 		// Checkpoints hold Pebble's files, so the format must not move with the library.
 		FormatMajorVersion:          pebble.FormatColumnarBlocks,
 		Logger:                      logger{o.Log},
