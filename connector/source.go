@@ -27,6 +27,11 @@ type Source interface {
 
 // ReadSpec says what a reader is for.
 type ReadSpec struct {
+	// Job is the job's name, or empty for a one-off query.
+	Job string
+	// Reader tells this reader from the job's others. It stays the same through
+	// restarts, and through a replacement of the job that keeps its positions.
+	Reader string
 	// Columns lists the columns to decode, in rising order, as indexes into
 	// Table.Columns. It may be empty.
 	Columns []int
@@ -112,6 +117,15 @@ type Chunk interface {
 // such a source is not current while it is empty or in the middle of a snapshot.
 type Snapshotting interface {
 	MayBeSnapshotting() bool
+}
+
+// Holding is implemented by a source that keeps its log for each reader, and so
+// must be told what it may let go of. Its readers' Commit is given the positions
+// of the oldest retained checkpoint, and not those of the newest.
+type Holding interface {
+	// Drop removes what Start made for a reader that will never run again,
+	// given any of its positions. Doing so twice is harmless.
+	Drop(ctx context.Context, spec ReadSpec, positions []Partition) error
 }
 
 // Trimming is implemented by a source that keeps only part of its history.

@@ -9,20 +9,30 @@ import (
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/blackhole"
+	"github.com/asofdb/asof/connector/datagen"
 	"github.com/asofdb/asof/connector/file"
 	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/connector/format/avro"
+	"github.com/asofdb/asof/connector/format/canal"
+	"github.com/asofdb/asof/connector/format/csv"
 	"github.com/asofdb/asof/connector/format/debezium"
 	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/connector/format/maxwell"
+	"github.com/asofdb/asof/connector/format/raw"
 	"github.com/asofdb/asof/connector/kafka"
+	"github.com/asofdb/asof/connector/postgres"
 	"github.com/asofdb/asof/connector/print"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 var (
-	formats    = format.Set{json.Format, debezium.JSON}
+	formats = format.Set{
+		json.Format, csv.Format, raw.Format, avro.Confluent, debezium.JSON, avro.Debezium, canal.JSON, maxwell.JSON,
+	}
 	connectors = []connector.Connector{
-		kafka.Connector(formats), kafka.UpsertConnector(formats), file.Connector(formats), print.Connector, blackhole.Connector,
+		kafka.Connector(formats), kafka.UpsertConnector(formats), file.Connector(formats),
+		postgres.CDC, postgres.JDBC, datagen.Connector, print.Connector, blackhole.Connector,
 	}
 )
 

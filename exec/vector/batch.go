@@ -24,6 +24,12 @@ type Batch struct {
 	Failures []Failure
 	// Rejects lists the records that gave no row because something was wrong.
 	Rejects []Reject
+	// Shapes has an entry for the first record that shows a whole row of a
+	// changing table, and for each later one whose columns differ from the last.
+	Shapes []Shape
+	// MidTransaction is set if the rows end inside a transaction of their source,
+	// whose rest follows in the same partition.
+	MidTransaction bool
 
 	vectors []*Vector
 	used    int
@@ -47,7 +53,7 @@ type Reject struct {
 func (b *Batch) Reset() {
 	b.Len, b.used = 0, 0
 	b.Cols, b.Changes, b.Records = b.Cols[:0], b.Changes[:0], b.Records[:0]
-	b.Failures, b.Rejects = nil, nil
+	b.Failures, b.Rejects, b.Shapes, b.MidTransaction = nil, nil, nil, false
 }
 
 // NewVector returns an empty vector that is valid until Reset.

@@ -39,4 +39,9 @@ type Change struct {
 	// Time is when the change was made at its source, in microseconds since
 	// 1970, or NoTime.
 	Time int64
+	// Unchanged, if not nil, marks the columns of the decoded batch that an
+	// update left out because they keep their value. They hold NULL until the
+	// job carries that value forward, from the row under the key of the
+	// UpdateBefore, if there is one, or else under the row's own.
+	Unchanged *Bitmap
 }
