@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,9 @@ type Host struct {
 	// Omit lists the physical columns that a record's value leaves out, as
 	// indexes into Table.Columns.
 	Omit []int
+	// Topic and IsKey are passed on in the Spec.
+	Topic string
+	IsKey bool
 }
 
 // Binding shares out a table's columns between its format and its connector.
@@ -41,7 +45,7 @@ type place struct {
 // Bind checks the table's metadata keys and their types. A key of the format's
 // may be written with or without "value." before it.
 func Bind(f Format, t connector.Table, env connector.Env, h Host) (*Binding, error) {
-	b := &Binding{format: f, table: t, host: h, spec: Spec{Options: h.Options, Env: env}}
+	b := &Binding{format: f, table: t, host: h, spec: Spec{Options: h.Options, Env: env, Topic: h.Topic, IsKey: h.IsKey}}
 	for i, c := range t.Columns {
 		p := place{field: -1, key: -1}
 		if c.Metadata != "" {
@@ -113,6 +117,8 @@ type TableDecoder struct {
 	read    []int
 	// from gives, for each of read, its place among the decoder's columns, or -1.
 	from []int
+	// moved is set if any of the decoder's columns has another place in read, or none.
+	moved bool
 }
 
 // NewDecoder returns a decoder of the columns of a connector.ReadSpec.
@@ -130,6 +136,9 @@ func (b *Binding) NewDecoder(read []int) (*TableDecoder, error) {
 	d := &TableDecoder{binding: b, decoder: decoder, read: read}
 	for _, i := range read {
 		d.from = append(d.from, slices.Index(spec.Read, b.places[i].field))
+	}
+	for i := range spec.Read {
+		d.moved = d.moved || i >= len(d.from) || d.from[i] != i
 	}
 	return d, nil
 }
@@ -153,10 +162,35 @@ func (d *TableDecoder) Decode(records []Record, meta Metadata, b *vector.Batch) 
 		}
 	}
 	b.Cols = slices.Delete(b.Cols, 0, decoded)
+	if d.moved {
+		d.renumberUnchanged(b.Changes)
+	}
 	if len(b.Failures) > 0 {
 		b.DropFailed()
 		slices.SortStableFunc(b.Rejects, func(x, y vector.Reject) int { return int(x.Record - y.Record) })
 		b.Rejects = slices.CompactFunc(b.Rejects, func(x, y vector.Reject) bool { return x.Record == y.Record })
+	}
+}
+
+// renumberUnchanged turns marks on the decoder's columns into marks on the
+// batch's. A decoder may share a bitmap among rows and batches, so none is changed.
+func (d *TableDecoder) renumberUnchanged(changes []vector.Change) {
+	var last, renumbered *vector.Bitmap
+	for row := range changes {
+		c := &changes[row]
+		if c.Unchanged == nil {
+			continue
+		}
+		if c.Unchanged != last {
+			last, renumbered = c.Unchanged, nil
+			for i, from := range d.from {
+				if from >= 0 && last.Get(from) {
+					renumbered = cmp.Or(renumbered, new(vector.Bitmap))
+					renumbered.Set(i)
+				}
+			}
+		}
+		c.Unchanged = renumbered
 	}
 }
 
@@ -185,7 +219,8 @@ func (b *Binding) NewEncoder() (*TableEncoder, error) {
 	if b.format.NewEncoder == nil {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "format '%s' can be read but not written", b.format.Name)
 	}
-	e, spec := new(TableEncoder), Spec{Options: b.spec.Options, Env: b.spec.Env}
+	e, spec := new(TableEncoder), b.spec
+	spec.Columns, spec.Key = nil, nil
 	for i, c := range b.table.Columns {
 		switch p := b.places[i]; {
 		case c.Virtual:
@@ -194,6 +229,11 @@ func (b *Binding) NewEncoder() (*TableEncoder, error) {
 				Hint("Declare the column VIRTUAL.")
 		case p.field >= 0:
 			spec.Columns, e.from = append(spec.Columns, c), append(e.from, b.Written(i))
+		}
+	}
+	for _, k := range b.table.Key {
+		if at := slices.Index(e.from, b.Written(k)); at >= 0 && !b.table.Columns[k].Virtual {
+			spec.Key = append(spec.Key, at)
 		}
 	}
 	var err error

@@ -103,3 +103,51 @@ func TestOnlyTheValuesColumnsAreEncoded(t *testing.T) {
 	assert.Equal(t, `{"v":"x"}`, string(e.Encode(b, "").Bytes(0)))
 	assert.Equal(t, []string{"1|NULL|x"}, Rows(b))
 }
+
+// toasted decodes each record as an update that leaves out its last column.
+type toasted struct{ spec format.Spec }
+
+func (d toasted) Decode(records []format.Record, b *vector.Batch) {
+	unchanged := new(vector.Bitmap)
+	unchanged.Set(len(d.spec.Read) - 1)
+	for _, c := range d.spec.Read {
+		v := b.AddColumn(d.spec.Columns[c].Type)
+		for range records {
+			v.AppendNull()
+		}
+	}
+	for i := range records {
+		b.Len, b.Records = i+1, append(b.Records, int32(i))
+		b.Changes = append(b.Changes, vector.Change{Unchanged: unchanged})
+	}
+	b.Shapes = []vector.Shape{{Record: 1}}
+}
+
+func TestUnchangedColumnsAreNumberedAsInTheBatch(t *testing.T) {
+	h := host
+	h.Topic, h.IsKey = "orders", true
+	f := format.Format{Changes: true, NewDecoder: func(s format.Spec) (format.Decoder, error) {
+		assert.Equal(t, "orders", s.Topic)
+		assert.True(t, s.IsKey)
+		return toasted{s}, nil
+	}}
+	binding, err := bind(f, h, []int{1}, Metadata("offset", Int8), Column("id", Int4), Column("note", Text))
+	require.NoError(t, err)
+	for want, read := range [][]int{{2}, {1, 2}, {0, 1, 2}} {
+		b := decode(t, binding, read, numbers{7, 8}, Records("", ""))
+		for _, c := range b.Changes {
+			assert.Equal(t, &vector.Bitmap{1 << want}, c.Unchanged)
+		}
+		assert.Equal(t, []vector.Shape{{Record: 1}}, b.Shapes)
+	}
+	assert.Nil(t, decode(t, binding, []int{0}, numbers{7}, Records("")).Changes[0].Unchanged)
+}
+
+func TestTheLastHeaderOfAKeyWins(t *testing.T) {
+	headers := &format.Headers{{Key: []byte("a"), Value: []byte("1")}, {Key: []byte("a"), Value: []byte("2")}}
+	value, ok := headers.Get("a")
+	assert.True(t, ok)
+	assert.Equal(t, "2", string(value))
+	_, ok = format.Record{}.Headers.Get("a")
+	assert.False(t, ok)
+}

@@ -3,6 +3,8 @@
 package format
 
 import (
+	"slices"
+
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/types"
@@ -13,6 +15,9 @@ type Format struct {
 	Name string
 	// Changes is set if records carry updates and deletes.
 	Changes bool
+	// ReadsHeaders is set if the decoder looks at Record.Headers. For any other
+	// format a connector may leave them out.
+	ReadsHeaders bool
 	// Options lists the format's options, without its name in front.
 	Options []connector.Option
 	// Metadata gives the type of each metadata key that the format can fill.
@@ -36,6 +41,10 @@ type Spec struct {
 	// Options has the format's name removed from the front of each key.
 	Options connector.Options
 	Env     connector.Env
+	// Topic is the Kafka topic of the records, if the table has exactly one.
+	Topic string
+	// IsKey is set if the records are the keys of messages, and not their values.
+	IsKey bool
 }
 
 // Record is one message or line.
@@ -44,6 +53,26 @@ type Record struct {
 	Key, Value []byte
 	// Time is when the log took the record, in microseconds since 1970, or vector.NoTime.
 	Time int64
+	// Headers is nil if there are none. It is a pointer to keep a Record small.
+	Headers *Headers
+}
+
+// Header is a named value that travels beside a record. A nil Value is null.
+type Header struct{ Key, Value []byte }
+
+// Headers lists a record's headers in order. A key may be repeated.
+type Headers []Header
+
+// Get returns the value of the last header with the given key. h may be nil.
+func (h *Headers) Get(key string) (value []byte, ok bool) {
+	if h != nil {
+		for _, header := range slices.Backward(*h) {
+			if string(header.Key) == key {
+				return header.Value, true
+			}
+		}
+	}
+	return nil, false
 }
 
 // Decoder reads records. It is safe for concurrent use.
@@ -52,6 +81,7 @@ type Decoder interface {
 	// columns of Spec.Read. A record gives any number of rows; b.Records says
 	// which gave each. Only a format with Changes sets b.Changes, and only such
 	// a format looks at Key and Time. Any other gives no row for a tombstone.
+	// Change.Unchanged numbers the columns as they lie in b.Cols.
 	Decode(records []Record, b *vector.Batch)
 }
 
