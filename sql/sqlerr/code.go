@@ -28,6 +28,7 @@ const (
 	BadFileFormat                Code = "22P04"
 	NotNullViolation             Code = "23502"
 	UniqueViolation              Code = "23505"
+	InvalidAuthorization         Code = "28000"
 	DependentObjectsStillExist   Code = "2BP01"
 	InvalidSchemaName            Code = "3F000"
 	InsufficientPrivilege        Code = "42501"

@@ -70,6 +70,13 @@ func Transient(err error) bool {
 	return errors.As(err, &e) && e.Code == ConnectionFailure
 }
 
+// NeedsPerson reports whether err is a fault of an outside system's setup, such
+// as refused credentials, which no retry mends and no record is to blame for.
+func NeedsPerson(err error) bool {
+	var e *Error
+	return errors.As(err, &e) && (e.Code == InvalidAuthorization || e.Code == ObjectNotInPrerequisiteState)
+}
+
 // OneLine returns an error followed by its hint, for a place that has room for one text.
 func OneLine(err error) string {
 	if hint := From(err).HintText; hint != "" {
