@@ -2,10 +2,14 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
@@ -40,7 +44,7 @@ func Connector(formats format.Set) connector.Connector {
 			if err != nil {
 				return nil, err
 			}
-			return &sink{table: table, encoder: encoder}, nil
+			return &sink{table: table, encoder: encoder, disk: cmp.Or(env.FS, vfs.Default)}, nil
 		},
 	}
 }
@@ -116,6 +120,8 @@ func newTable(formats format.Set, t connector.Table, env connector.Env) (*table,
 	table.binding, err = format.Bind(f, t, env, format.Host{Metadata: metadata, Options: t.Options.Under(name + ".")})
 	return table, err
 }
+
+func (t *table) log() *slog.Logger { return cmp.Or(t.env.Log, slog.Default()) }
 
 // failed gives an error of the operating system its SQLSTATE.
 func failed(action, path string, err error) error {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/asofdb/asof/checkpoint/codec"
@@ -57,7 +57,7 @@ func (w *writer) isPublished(o output) (bool, error) {
 
 // sizeOf returns -1 for a file that is not there.
 func (w *writer) sizeOf(name string) (int64, error) {
-	info, err := os.Lstat(w.path(name))
+	info, err := w.sink.disk.Stat(w.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return -1, nil
 	} else if err != nil {
@@ -76,7 +76,7 @@ func (w *writer) Publish(_ context.Context, out connector.Output) error {
 		return err
 	}
 	if !published {
-		if err := os.Rename(w.path(o.staged), w.path(o.final)); err != nil {
+		if err := w.sink.disk.Rename(w.path(o.staged), w.path(o.final)); err != nil {
 			if published, _ = w.isPublished(o); !published {
 				return failed("publish", w.path(o.final), err)
 			}
@@ -85,16 +85,16 @@ func (w *writer) Publish(_ context.Context, out connector.Output) error {
 	w.mu.Lock()
 	delete(w.unfinished, o.staged)
 	w.mu.Unlock()
-	return syncDirectory(w.dir)
+	return syncDirectory(w.sink.disk, w.dir)
 }
 
 // Recover lists the directory before it checks the claim. A later process stages
 // nothing until it has claimed the job, so none of its files can be in a listing
 // that this one goes on to clean.
 func (w *writer) Recover(ctx context.Context, r connector.Recovery) (published uint64, err error) {
-	entries, err := os.ReadDir(w.dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, failed("list directory", w.sink.path, err)
+	staged, err := w.listStaged()
+	if err != nil {
+		return 0, err
 	}
 	if r.CheckClaim != nil {
 		if err := r.CheckClaim(ctx); err != nil {
@@ -108,6 +108,11 @@ func (w *writer) Recover(ctx context.Context, r connector.Recovery) (published u
 			return 0, err
 		}
 		done, err := w.isPublished(o)
+		if r.Settling && err != nil && sqlerr.From(err).Code == sqlerr.UndefinedFile {
+			// The checkpoint may be old, and its files long since taken by their reader.
+			w.sink.log().Warn("a file of the restored checkpoint is gone, and counts as published", "file", w.path(o.final))
+			done, err = true, nil
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -115,17 +120,53 @@ func (w *writer) Recover(ctx context.Context, r connector.Recovery) (published u
 			published++
 		}
 	}
-	for _, entry := range entries {
-		rest, ours := strings.CutPrefix(entry.Name(), w.stagedPrefix())
-		if ours && !r.Settling && strings.HasSuffix(rest, stagedSuffix) && !strings.HasPrefix(rest, w.id) && !held[entry.Name()] {
-			if err := os.Remove(w.path(entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return 0, failed("remove", w.path(entry.Name()), err)
-			}
+	if !r.Settling {
+		if err := w.remove(slices.DeleteFunc(staged, func(name string) bool { return held[name] })); err != nil {
+			return 0, err
 		}
 	}
 	if published > r.Confirmed {
 		// The writer that renamed them may have died before it synced.
-		err = syncDirectory(w.dir)
+		if err = syncDirectory(w.sink.disk, w.dir); r.Settling && errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
 	}
 	return published, err
+}
+
+// Drop removes the staged files of a run that will never write again.
+func (s *sink) Drop(_ context.Context, spec connector.WriteSpec) error {
+	w, err := s.newWriter(spec)
+	if err != nil {
+		return err
+	}
+	staged, err := w.listStaged()
+	if err != nil || len(staged) == 0 {
+		return err
+	}
+	if err := w.remove(staged); err != nil {
+		return err
+	}
+	return syncDirectory(s.disk, w.dir)
+}
+
+// listStaged returns the names of the files that the run's other writers have staged.
+func (w *writer) listStaged() ([]string, error) {
+	names, err := w.sink.disk.List(w.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, failed("list directory", w.sink.path, err)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		rest, ours := strings.CutPrefix(name, w.stagedPrefix())
+		return !ours || !strings.HasSuffix(rest, stagedSuffix) || strings.HasPrefix(rest, w.id)
+	}), nil
+}
+
+func (w *writer) remove(names []string) error {
+	for _, name := range names {
+		if err := w.sink.disk.Remove(w.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return failed("remove", w.path(name), err)
+		}
+	}
+	return nil
 }

@@ -5,13 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/asofdb/asof/checkpoint/codec"
@@ -25,6 +24,7 @@ import (
 type sink struct {
 	*table
 	encoder *format.TableEncoder
+	disk    vfs.FS
 }
 
 func (s *sink) AcceptsChanges() bool { return false }
@@ -34,41 +34,18 @@ func (s *sink) Prepare(context.Context, connector.WriteSpec) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+	if info, err := s.disk.Stat(dir); err == nil && !info.IsDir() {
 		return sqlerr.New(sqlerr.WrongObjectType, "cannot write to %q: it is not a directory", s.path).
 			Hint("A table that is written needs a directory, which gets a new file at each checkpoint.")
 	}
-	if err := makeDirectory(dir); err != nil {
+	if err := makeDirectory(s.disk, dir); err != nil {
 		return failed("create directory", s.path, err)
+	}
+	if s.disk != vfs.Default {
+		return nil
 	}
 	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
 		return failed("write to directory", s.path, err)
-	}
-	return nil
-}
-
-// makeDirectory creates what is missing of dir, durably.
-func makeDirectory(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(dir)
-	if err := makeDirectory(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDirectory(parent)
-}
-
-func syncDirectory(dir string) error {
-	f, err := os.Open(dir)
-	if err == nil {
-		err = errors.Join(f.Sync(), f.Close())
-	}
-	if err != nil {
-		return failed("sync directory", dir, err)
 	}
 	return nil
 }
@@ -96,17 +73,33 @@ type writer struct {
 }
 
 type stagedFile struct {
-	*os.File
-	name string
-	size int64
-	err  error // of a write, after which the file must not be published
+	vfs.File // nil once closed
+	name     string
+	size     int64
+	err      error // of a write, after which the file must not be published
 	// handedOver is set, under the writer's lock, once a checkpoint may name the file.
 	handedOver bool
+}
+
+func (f *stagedFile) close() error {
+	file := f.File
+	if f.File = nil; file == nil {
+		return nil
+	}
+	return file.Close()
 }
 
 const stagedSuffix = ".staged"
 
 func (s *sink) Open(spec connector.WriteSpec) (connector.Writer, error) {
+	w, err := s.newWriter(spec)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (s *sink) newWriter(spec connector.WriteSpec) (*writer, error) {
 	dir, err := s.env.Resolve(s.path)
 	if err != nil {
 		return nil, err
@@ -141,19 +134,21 @@ func (w *writer) Write(_ context.Context, b *vector.Batch) (held int, err error)
 	}
 	f := w.open
 	if _, err := f.Write(data); err != nil && f.err == nil {
-		f.err = failed("write", f.Name(), err)
+		f.err = failed("write", w.path(f.name), err)
 	}
 	f.size += int64(len(data))
 	return 0, f.err
 }
 
 func (w *writer) create() (*stagedFile, error) {
-	if err := makeDirectory(w.dir); err != nil {
-		return nil, failed("create directory", w.sink.path, err)
+	if _, err := w.sink.disk.Stat(w.dir); err != nil || w.files == 0 {
+		if err := makeDirectory(w.sink.disk, w.dir); err != nil {
+			return nil, failed("create directory", w.sink.path, err)
+		}
 	}
 	w.files++
 	name := fmt.Sprintf("%s%s-%d%s", w.stagedPrefix(), w.id, w.files, stagedSuffix)
-	f, err := os.OpenFile(w.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := w.sink.disk.Create(w.path(name), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, failed("create", w.path(name), err)
 	}
@@ -176,10 +171,10 @@ func (w *writer) Cut() func(context.Context) ([]byte, error) {
 		if f.err != nil {
 			return nil, f.err
 		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
-			return nil, failed("sync", f.Name(), err)
+		if err := errors.Join(f.Sync(), f.close()); err != nil {
+			return nil, failed("sync", w.path(f.name), err)
 		}
-		if err := syncDirectory(w.dir); err != nil {
+		if err := syncDirectory(w.sink.disk, w.dir); err != nil {
 			return nil, err
 		}
 		w.mu.Lock()
@@ -197,8 +192,8 @@ func (w *writer) Cut() func(context.Context) ([]byte, error) {
 func (w *writer) Close() {
 	for name, f := range w.unfinished {
 		if !f.handedOver || w.once {
-			f.Close()
-			os.Remove(w.path(name))
+			_ = f.close()
+			_ = w.sink.disk.Remove(w.path(name)) // or else by the next Recover, or by Drop
 		}
 	}
 }

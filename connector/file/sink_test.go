@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -198,4 +199,57 @@ func TestAnUnfitDestinationIsRefused(t *testing.T) {
 	f.table.Options["format"] = "debezium-json"
 	_, err := filesystem.Sink(f.table, f.env)
 	assert.ErrorContains(t, err, "can be read but not written")
+}
+
+func TestWhatACheckpointNamesSurvivesAPowerCut(t *testing.T) {
+	f := newFixture(t)
+	disk := vfs.NewCrashableMem()
+	cutPower := func() connector.Writer {
+		disk = disk.CrashClone(vfs.CrashCloneCfg{})
+		f.env.FS = disk
+		return f.writer(job)
+	}
+	w := cutPower()
+	f.write(w, 1, 2)
+	pending := connector.Recovery{Pending: []connector.Output{f.cut(w, 1)}}
+	for want := range uint64(2) {
+		w = cutPower()
+		published, err := w.Recover(t.Context(), pending)
+		require.NoError(t, err)
+		require.Equal(t, want, published)
+		require.NoError(t, w.Publish(t.Context(), pending.Pending[0]))
+	}
+	info, err := disk.Stat(f.path("part-r1-0000000001.json"))
+	require.NoError(t, err)
+	assert.EqualValues(t, len(lines(1, 2)), info.Size())
+	assert.NoDirExists(t, f.path(""))
+}
+
+func TestSettlingKeepsOtherStagedFilesUntilTheRunIsDropped(t *testing.T) {
+	f := newFixture(t)
+	w := f.writer(job)
+	var outputs []connector.Output
+	for epoch := range 3 {
+		f.write(w, epoch)
+		outputs = append(outputs, f.cut(w, uint64(epoch+1)))
+	}
+	require.NoError(t, w.Publish(t.Context(), outputs[0]))
+	w.Close()
+	require.NoError(t, os.Remove(f.path("part-r1-0000000001.json")))
+
+	w = f.writer(job)
+	published, err := w.Recover(t.Context(), connector.Recovery{Pending: outputs[:2], Settling: true})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, published)
+	require.NoError(t, w.Publish(t.Context(), outputs[1]))
+	w.Close()
+	assert.Len(t, f.glob(".*"), 1)
+
+	f.put(".part-r2.W-1.staged", lines(9))
+	s, err := filesystem.Sink(f.table, f.env)
+	require.NoError(t, err)
+	require.NoError(t, s.(interface {
+		Drop(context.Context, connector.WriteSpec) error
+	}).Drop(t.Context(), job))
+	assert.Equal(t, []string{f.path(".part-r2.W-1.staged"), f.path("part-r1-0000000002.json")}, f.glob("*"))
 }
