@@ -49,17 +49,26 @@ func (r *runner) produce(ctx context.Context, rec *record) error {
 	if err != nil {
 		return err
 	}
+	headers, err := r.headers(rec)
+	if err != nil {
+		return err
+	}
 	var records []*kgo.Record
 	for line := range strings.SplitSeq(text, "\n") {
-		record := &kgo.Record{Topic: rec.target, Partition: max(rec.partition, 0), Timestamp: rec.timestamp}
+		record := &kgo.Record{Topic: rec.target, Partition: max(rec.partition, 0), Timestamp: rec.timestamp, Headers: headers}
 		if rec.keyed {
 			key, value, ok := strings.Cut(line, keyArrow)
 			if !ok {
 				return fmt.Errorf("want KEY%sVALUE, but got %q", keyArrow, line)
 			}
-			record.Key, line = unshow(key), value
+			if record.Key, err = r.payload(key, rec.keySchemaID); err != nil {
+				return err
+			}
+			line = value
 		}
-		record.Value = unshow(line)
+		if record.Value, err = r.payload(line, rec.schemaID); err != nil {
+			return err
+		}
 		records = append(records, record)
 	}
 	client, err := r.kafka(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation())
@@ -78,9 +87,9 @@ func (r *runner) consume(ctx context.Context, rec *record) error {
 	var rows [][]string
 	for _, p := range slices.Sorted(maps.Keys(partitions)) {
 		for _, record := range partitions[p] {
-			line := show(record.Value)
-			if rec.keyed {
-				line = show(record.Key) + keyArrow + line
+			line, err := r.showRecord(rec, record)
+			if err != nil {
+				return fmt.Errorf("partition %d offset %d: %w", p, record.Offset, err)
 			}
 			rows = append(rows, []string{line})
 		}

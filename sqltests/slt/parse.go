@@ -27,8 +27,9 @@ var directives = map[string]syntax{
 	"restart":    {header: bareHeader},
 	"notice":     {header: noticeHeader},
 	"topic":      {header: topicHeader},
-	"produce":    {header: targetWith("partition", "keyed", "timestamp"), body: true},
-	"consume":    {header: targetWith("partition", "keyed", "sort", "retry"), expected: true},
+	"produce":    {header: targetWith("partition", "keyed", "timestamp", "header", "schema", "key-schema"), body: true},
+	"consume":    {header: targetWith("partition", "keyed", "headers", "hex", "avro", "sort", "retry"), expected: true},
+	"schema":     {header: targetWith("id"), body: true},
 	"write":      {header: targetWith(), body: true},
 	"files":      {header: targetWith("sort", "retry"), expected: true},
 }
@@ -182,6 +183,20 @@ func (r *record) options(args []string, allowed ...string) (err error) {
 			r.sort = sortMode(args[0])
 		case ok && name == "keyed" && !hasValue:
 			r.keyed = true
+		case ok && name == "headers" && !hasValue:
+			r.showHeaders = true
+		case ok && name == "hex" && !hasValue:
+			r.hex = true
+		case ok && name == "avro" && !hasValue:
+			r.avro = true
+		case ok && name == "header":
+			r.headers = append(r.headers, value)
+		case ok && (name == "schema" || name == "id"):
+			n, err = number(value, 1)
+			r.schemaID = int(n)
+		case ok && name == "key-schema":
+			n, err = number(value, 1)
+			r.keySchemaID = int(n)
 		case ok && name == "partition":
 			n, err = number(value, 0)
 			r.partition = int32(n)

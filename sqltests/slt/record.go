@@ -32,6 +32,11 @@ type record struct {
 	partition int32 // -1 if not given
 	keyed     bool
 	timestamp time.Time
+	headers   []string // of a produce, as NAME:VALUE
+	// schemaID and keySchemaID are 0 if not given.
+	schemaID, keySchemaID int
+	// These say how a consume shows a record.
+	showHeaders, hex, avro bool
 
 	value   string         // of a control
 	pattern *regexp.Regexp // of a notice

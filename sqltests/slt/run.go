@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/asofdb/asof/connector/kafka/broker"
 )
@@ -31,9 +32,11 @@ type Config struct {
 // runner is the state of one file, shared with the files that it includes.
 type runner struct {
 	Config
-	addr   string
-	stop   func() error
-	broker *broker.Broker // started when first needed
+	addr string
+	stop func() error
+	// broker and registry are started when first needed.
+	broker   *broker.Broker
+	registry *srfake.Registry
 
 	clients map[string]*pgconn.PgConn
 	next    string   // the connection of the next SQL record
@@ -53,6 +56,9 @@ func Run(ctx context.Context, path string, cfg Config) (err error) {
 		err = errors.Join(err, r.stopServer())
 		if r.broker != nil {
 			r.broker.Close()
+		}
+		if r.registry != nil {
+			r.registry.Close()
 		}
 	}()
 	if err := r.startServer(ctx); err != nil {
@@ -171,6 +177,8 @@ func (r *runner) runRecord(whole context.Context, rec *record) error {
 		return r.produce(ctx, rec)
 	case "consume":
 		return r.consume(ctx, rec)
+	case "schema":
+		return r.registerSchema(rec)
 	case "write":
 		return r.writeFile(rec)
 	case "files":

@@ -88,6 +88,10 @@ func TestUnmetExpectationFailsAtItsLine(t *testing.T) {
 		"consume missing\n----":                                    "topic missing",
 		"topic t 1\nconsume t partition=1\n----":                   "no partition 1",
 		"produce t\na\n\nconsume t\n----\nb":                       "the result differs",
+		"produce t\n\\x0g":                                         "invalid byte",
+		"produce t header=a\nb":                                    "want header=NAME:VALUE",
+		"produce t schema=7\n1":                                    "schema 7",
+		"schema s id=2\n\"int\"":                                   "the schema has id 1",
 		"produce t keyed\na":                                       "want KEY => VALUE",
 	} {
 		require.ErrorContains(t, Run(t.Context(), script(t, text), echoConfig(t)), want, text)

@@ -9,11 +9,11 @@ import (
 )
 
 var (
-	ownVariable = regexp.MustCompile(`\$\{(BROKER|DIR)\}`)
+	ownVariable = regexp.MustCompile(`\$\{(BROKER|REGISTRY|DIR)\}`)
 	anyVariable = regexp.MustCompile(`\\[\\$]|\$\w+|\$\{\w+(:[^}]*)?\}`)
 )
 
-// substitute joins lines and fills in their variables: ${BROKER} and ${DIR}
+// substitute joins lines and fills in their variables: the runner's own
 // always, and under "control substitution on" those of the environment too.
 func (r *runner) substitute(lines []string) (string, error) {
 	pattern := ownVariable
@@ -39,6 +39,8 @@ func (r *runner) variable(match string) (string, error) {
 		return r.Dir, nil
 	case name == "BROKER":
 		return r.brokerAddr()
+	case name == "REGISTRY":
+		return r.registryURL(), nil
 	case ok:
 		return value, nil
 	case hasFallback:
@@ -47,8 +49,11 @@ func (r *runner) variable(match string) (string, error) {
 	return "", fmt.Errorf("the variable %s is not set", name)
 }
 
-// conceal puts ${BROKER} and ${DIR} back into output, which is then the same in every run.
+// conceal puts the runner's variables back into output, which is then the same in every run.
 func (r *runner) conceal(text string) string {
+	if r.registry != nil {
+		text = strings.ReplaceAll(text, r.registry.URL(), "${REGISTRY}")
+	}
 	if r.broker != nil {
 		text = strings.ReplaceAll(text, r.broker.Addr(), "${BROKER}")
 	}
