@@ -38,10 +38,11 @@ var timestampTypes = [...][]byte{[]byte("NoTimestampType"), []byte("CreateTime")
 // lastMilli ends the year 9999. A record stamped later counts as having no time.
 const lastMilli = 253402300799999
 
-// What a chunk and each of its records count for in the read-ahead, beyond their bytes.
+// What a chunk, a record and a header count for in the read-ahead, beyond their bytes.
 const (
 	chunkOverhead  = 1024
 	recordOverhead = 72
+	headerOverhead = 40
 )
 
 // chunk implements connector.Chunk. Its keys and values point into a fetch
@@ -52,6 +53,7 @@ type chunk struct {
 	after   connector.Partition
 	records []format.Record
 	stamps  []stamp
+	headers chunkHeaders
 	size    int
 	node    *node
 	decoder *decoder
@@ -86,7 +88,7 @@ func newChunks(id partitionID, position connector.Partition, records []*kgo.Reco
 
 func (c *chunk) fill(records []*kgo.Record) {
 	c.records, c.stamps = slices.Grow(c.records, len(records)), slices.Grow(c.stamps, len(records))
-	for _, r := range records {
+	for i, r := range records {
 		micros := vector.NoTime
 		if millis := r.Timestamp.UnixMilli(); millis >= 0 && millis <= lastMilli {
 			micros = millis * 1000
@@ -94,8 +96,11 @@ func (c *chunk) fill(records []*kgo.Record) {
 		c.records = append(c.records, format.Record{Key: r.Key, Value: r.Value, Time: micros})
 		c.stamps = append(c.stamps, stamp{r.Offset, r.LeaderEpoch, r.Attrs.TimestampType()})
 		c.size += recordOverhead + len(r.Key) + len(r.Value)
-		for _, h := range r.Headers {
-			c.size += len(h.Key) + len(h.Value)
+		if len(r.Headers) > 0 {
+			c.headers.fetched = append(c.headers.fetched, fetchedHeaders{i, r.Headers})
+			for _, h := range r.Headers {
+				c.size += headerOverhead + len(h.Key) + len(h.Value)
+			}
 		}
 	}
 }
@@ -137,6 +142,7 @@ func (c *chunk) Metadata(key int, record int32) types.Value {
 
 func (c *chunk) Release() {
 	clear(c.records)
-	*c = chunk{topic: c.topic[:0], records: c.records[:0], stamps: c.stamps[:0]}
+	c.headers.reset()
+	*c = chunk{topic: c.topic[:0], records: c.records[:0], stamps: c.stamps[:0], headers: c.headers}
 	chunkPool.Put(c)
 }

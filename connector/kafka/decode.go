@@ -16,7 +16,9 @@ import (
 // Columns that only the other side holds are then filled in.
 type decoder struct {
 	upsert bool
-	rows   *format.TableDecoder
+	// headers is set if anything reads the records' headers.
+	headers bool
+	rows    *format.TableDecoder
 	// other is nil if nothing is needed from the other side.
 	other format.Decoder
 	// columns has the columns that other gives, and at their places in a batch.
@@ -25,7 +27,7 @@ type decoder struct {
 }
 
 func (t *table) newDecoder(read []int) (_ *decoder, err error) {
-	d, binding := &decoder{upsert: t.upsert}, t.binding
+	d, binding := &decoder{upsert: t.upsert, headers: t.key.format.ReadsHeaders || t.value.format.ReadsHeaders}, t.binding
 	lead, other := t.value, t.key
 	if t.upsert {
 		lead, other = t.key, t.value
@@ -50,7 +52,7 @@ func (t *table) newDecoder(read []int) (_ *decoder, err error) {
 
 // bindKey binds the table to its key format, as if the key were the whole record.
 func (t *table) bindKey() (*format.Binding, error) {
-	def, host := t.Table, format.Host{Metadata: metadataKeys, Options: t.key.options}
+	def, host := t.Table, t.host(t.key)
 	def.Columns = nil
 	for i, c := range t.Columns {
 		def.Columns = append(def.Columns, t.field(i))
@@ -74,13 +76,16 @@ type decodeScratch struct {
 var decodeScratchPool = sync.Pool{New: func() any { return new(decodeScratch) }}
 
 func (d *decoder) decode(c *chunk, b *vector.Batch) {
+	if d.headers {
+		c.headers.attach(c.records)
+	}
 	if d.other == nil {
 		d.rows.Decode(c.records, c, b)
 		return
 	}
 	s := decodeScratchPool.Get().(*decodeScratch)
 	for _, r := range c.records {
-		s.keys = append(s.keys, format.Record{Value: r.Key, Time: r.Time})
+		s.keys = append(s.keys, format.Record{Value: r.Key, Time: r.Time, Headers: r.Headers})
 		s.rowOf, s.faults = append(s.rowOf, -1), append(s.faults, nil)
 	}
 	if d.upsert {
@@ -88,6 +93,7 @@ func (d *decoder) decode(c *chunk, b *vector.Batch) {
 		d.other.Decode(c.records, &s.other)
 		s.note(b, &s.other)
 		s.markDeletes(c, b)
+		b.Shapes = s.other.Shapes
 	} else {
 		d.rows.Decode(c.records, c, b)
 		d.other.Decode(s.keys, &s.other)

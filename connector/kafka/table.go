@@ -36,6 +36,7 @@ type table struct {
 type side struct {
 	format  format.Format
 	options connector.Options
+	isKey   bool
 	// columns are indexes into Table.Columns, in the order in which they are written.
 	columns []int
 }
@@ -105,6 +106,7 @@ func (t *table) findFormats(formats format.Set) (known []connector.Option, err e
 		return nil, t.missingFormat()
 	}
 	if err == nil && t.has(optKeyFormat) {
+		t.key.isKey = true
 		err = find(&t.key, optKeyFormat)
 	}
 	return known, err
@@ -174,8 +176,9 @@ func (t *table) bindColumns() (err error) {
 			t.value.columns = append(t.value.columns, i)
 		}
 	}
-	t.binding, err = format.Bind(t.value.format, t.Table, t.env, format.Host{Metadata: metadataKeys, Options: t.value.options, Omit: omit})
-	if err != nil {
+	host := t.host(t.value)
+	host.Omit = omit
+	if t.binding, err = format.Bind(t.value.format, t.Table, t.env, host); err != nil {
 		return err
 	}
 	all := make([]int, len(t.Columns))
@@ -253,9 +256,18 @@ func (t *table) field(column int) connector.Column {
 	return c
 }
 
+// host is what the table brings to the format of one side.
+func (t *table) host(s side) format.Host {
+	h := format.Host{Metadata: metadataKeys, Options: s.options, IsKey: s.isKey}
+	if len(t.topics) == 1 {
+		h.Topic = t.topics[0]
+	}
+	return h
+}
+
 // spec describes the physical columns of one side to its format.
 func (t *table) spec(s side) format.Spec {
-	spec := format.Spec{Options: s.options, Env: t.env}
+	spec := format.Spec{Options: s.options, Env: t.env, Topic: t.host(s).Topic, IsKey: s.isKey}
 	for _, column := range s.columns {
 		spec.Columns = append(spec.Columns, t.field(column))
 	}
