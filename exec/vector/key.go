@@ -1,7 +1,6 @@
 package vector
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -30,13 +29,40 @@ func AppendKey(dst []byte, cols []*Vector, i int) ([]byte, bool) {
 			dst = binary.BigEndian.AppendUint64(appendOrdered(dst, w.Hi), w.Lo)
 		default:
 			b := v.Bytes(i)
-			if v.Type.Kind == types.Numeric && bytes.IndexByte(b, '.') >= 0 {
-				b = bytes.TrimSuffix(bytes.TrimRight(b, "0"), []byte("."))
+			if v.Type.Kind == types.Numeric {
+				b = types.TrimNumeric(b)
+			} else if v.Type.Kind == types.JSONB || v.Type.IsNested() {
+				dst = appendItemKey(dst, v.Type, types.Value{Bytes: b})
+				continue
 			}
 			dst = append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 		}
 	}
 	return dst, true
+}
+
+// appendItemKey appends an item that is the same for all values equal to x.
+// Inside a nested value, NULL equals NULL.
+func appendItemKey(dst []byte, t types.Type, x types.Value) []byte {
+	switch {
+	case x.Null:
+	case t.Layout() == types.FloatLayout:
+		x.Float = math.Float64frombits(floatKey(x.Float))
+	case t.Kind == types.Interval:
+		x.Wide = intervalKey(x.Wide.Interval())
+	case t.Kind == types.Numeric:
+		x.Bytes = types.TrimNumeric(x.Bytes)
+	case t.Kind == types.JSONB:
+		dst, start := types.OpenItem(dst)
+		return types.CloseItem(types.AppendTrimmedJSONB(dst, x.Bytes), start)
+	case t.IsNested():
+		dst, start := types.OpenItem(dst)
+		for i, items := 0, types.Items(x.Bytes); items.More(); i++ {
+			dst = appendItemKey(dst, t.Item(i), items.Next(t.Item(i)))
+		}
+		return types.CloseItem(dst, start)
+	}
+	return types.AppendItem(dst, t, x)
 }
 
 func appendOrdered(dst []byte, x int64) []byte {

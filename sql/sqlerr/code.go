@@ -26,6 +26,7 @@ const (
 	InvalidEscapeSequence        Code = "22025"
 	InvalidTextRepresentation    Code = "22P02"
 	BadFileFormat                Code = "22P04"
+	UntranslatableCharacter      Code = "22P05"
 	NotNullViolation             Code = "23502"
 	UniqueViolation              Code = "23505"
 	InvalidAuthorization         Code = "28000"

@@ -18,8 +18,35 @@ func Compare(t Type, a, b Value) int {
 		return a.Wide.Cmp(b.Wide)
 	case t.Kind == Numeric:
 		return CompareNumeric(a.Bytes, b.Bytes)
+	case t.Kind == JSONB:
+		return CompareJSONB(a.Bytes, b.Bytes)
+	case t.IsNested():
+		return compareItems(t, a.Bytes, b.Bytes)
 	}
 	return bytes.Compare(a.Bytes, b.Bytes)
+}
+
+// compareItems orders nested values by their first items that differ.
+func compareItems(t Type, a, b Items) int {
+	for i := 0; a.More() && b.More(); i++ {
+		item := t.Item(i)
+		if c := compareNullsLast(item, a.Next(item), b.Next(item)); c != 0 {
+			return c
+		}
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func compareNullsLast(t Type, a, b Value) int {
+	switch {
+	case a.Null && b.Null:
+		return 0
+	case a.Null:
+		return 1
+	case b.Null:
+		return -1
+	}
+	return Compare(t, a, b)
 }
 
 // CompareInterval orders Intervals, taking a month as 30 days of 24 hours.

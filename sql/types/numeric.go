@@ -93,6 +93,14 @@ func AppendNumeric(dst, text []byte) ([]byte, error) {
 	return dst, nil
 }
 
+// TrimNumeric returns the bytes of a Numeric without the zeros that end its fraction.
+func TrimNumeric(numeric []byte) []byte {
+	if bytes.IndexByte(numeric, '.') < 0 {
+		return numeric
+	}
+	return bytes.TrimSuffix(bytes.TrimRight(numeric, "0"), []byte("."))
+}
+
 // Unscaled takes the bytes of a finite Numeric apart: it is x / 10^scale.
 func Unscaled(numeric []byte) (x *big.Int, scale int32) {
 	whole, fraction, _ := bytes.Cut(numeric, []byte("."))

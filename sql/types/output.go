@@ -31,6 +31,14 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 		return append(AppendTimestamp(dst, v.Int), "+00"...)
 	case Interval:
 		return appendInterval(dst, v.Wide.Interval())
+	case UUID:
+		return appendUUIDText(dst, v.Bytes)
+	case Array:
+		return appendArrayText(dst, t, v.Bytes)
+	case Row:
+		return appendRowText(dst, t, v.Bytes)
+	case Map:
+		return appendJSON(dst, t, v)
 	}
 	return append(dst, v.Bytes...)
 }

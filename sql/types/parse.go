@@ -25,13 +25,8 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		} else {
 			v.Int, err = ParseNarrowDecimal(text, t)
 		}
-	case Numeric:
-		v.Bytes, err = AppendNumeric(nil, text)
 	case Unknown, Text:
-		if err = CheckText(text); err == nil {
-			text, err = FitText(text, t)
-			v.Bytes = bytes.Clone(text)
-		}
+		v.Bytes, err = AppendParsed([]byte{}, t, text)
 	case Bytea:
 		v.Bytes, err = parseBytea(text)
 	case Date:
@@ -46,11 +41,39 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		var interval IntervalValue
 		interval, err = parseInterval(text)
 		v.Wide = interval.Wide()
+	case Numeric, JSONB, UUID, Array, Row, Map:
+		v.Bytes, err = AppendParsed(nil, t, text)
 	}
 	if err != nil {
 		return Value{}, err
 	}
 	return v, nil
+}
+
+// AppendParsed is Parse for a type of the bytes layout, and appends the value's
+// bytes to dst. After an error, what it has appended means nothing.
+func AppendParsed(dst []byte, t Type, text []byte) (_ []byte, err error) {
+	switch t.Kind {
+	case Numeric:
+		return AppendNumeric(dst, text)
+	case JSONB:
+		return AppendJSONB(dst, text)
+	case UUID:
+		return AppendUUID(dst, text)
+	case Array:
+		return appendArrayLiteral(dst, t, text)
+	case Row:
+		return appendRowLiteral(dst, t, text)
+	case Map:
+		return appendMapLiteral(dst, t, text)
+	case Bytea:
+		text, err = parseBytea(text)
+	default:
+		if err = CheckText(text); err == nil {
+			text, err = FitText(text, t)
+		}
+	}
+	return append(dst, text...), err
 }
 
 func parseBool(text []byte) (int64, error) {

@@ -25,6 +25,11 @@ const (
 	Timestamp   Kind = 13 // Int: microseconds since 1970-01-01 00:00
 	Timestamptz Kind = 14 // Int: microseconds since 1970-01-01 00:00 UTC
 	Interval    Kind = 15 // Wide: see IntervalValue
+	JSONB       Kind = 16 // Bytes: Postgres's output text; see AppendJSONB
+	UUID        Kind = 17 // Bytes: all 16
+	Array       Kind = 18 // Bytes: an item for each element; see AppendItem
+	Row         Kind = 19 // Bytes: an item for each field
+	Map         Kind = 20 // Bytes: an item for each key and its value; see FinishMap
 )
 
 // The most digits that a Decimal has in an Int, and in a Wide.
@@ -43,6 +48,8 @@ type Type struct {
 	// seconds of a Time, Timestamp or Timestamptz. Those keep at most 6, but
 	// may declare up to 9, which says what unit a number in a record is in.
 	Scale int32
+	// parts describes what is inside an Array, a Row or a Map.
+	parts *parts
 }
 
 // Of returns the type of a kind as it is with no modifiers written.
@@ -76,7 +83,7 @@ func (t Type) Layout() Layout {
 		return FloatLayout
 	case Interval:
 		return WideLayout
-	case Unknown, Numeric, Text, Bytea:
+	case Unknown, Numeric, Text, Bytea, JSONB, UUID, Array, Row, Map:
 		return BytesLayout
 	case Decimal:
 		if t.Precision > MaxNarrowPrecision {
@@ -97,6 +104,7 @@ var kindNames = [...]string{
 	Float4: "real", Float8: "double precision", Decimal: "numeric", Numeric: "numeric",
 	Text: "text", Bytea: "bytea", Date: "date", Time: "time without time zone",
 	Timestamp: "timestamp without time zone", Timestamptz: "timestamp with time zone", Interval: "interval",
+	JSONB: "jsonb", UUID: "uuid", Array: "array", Row: "record", Map: "map",
 }
 
 // String returns the name that Postgres uses in its messages.
@@ -105,6 +113,8 @@ func (k Kind) String() string { return kindNames[k] }
 // String returns t as it could be written in SQL.
 func (t Type) String() string {
 	switch {
+	case t.parts != nil:
+		return t.parts.name
 	case t == Of(t.Kind):
 		return t.Kind.String()
 	case t.Kind == Decimal:
@@ -120,7 +130,7 @@ func (t Type) String() string {
 	}
 }
 
-// Column is a named column of a result.
+// Column is a named column of a result, or a field of a Row.
 type Column struct {
 	Name string
 	Type Type
