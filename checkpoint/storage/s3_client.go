@@ -73,7 +73,11 @@ func (o S3Options) with(query string) (S3Options, error) {
 // client reads the AWS environment and files. The client tries each request
 // once: only its caller knows what a second answer means.
 func (o S3Options) client() (*s3.Client, error) {
-	load := []func(*config.LoadOptions) error{config.WithRegion(o.Region), config.WithLogger(logging.Nop{})}
+	load, err := o.confinement()
+	if err != nil {
+		return nil, err
+	}
+	load = append(load, config.WithRegion(o.Region), config.WithLogger(logging.Nop{}))
 	if o.AccessKey != "" {
 		load = append(load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(o.AccessKey, o.SecretKey, "")))
 	}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -78,6 +80,7 @@ func (b *bucket) explain(err error) error {
 	status, code := answer(err)
 	server, cause := b.server(), describe(err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	lookup, _ := errors.AsType[*net.DNSError](err)
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
 	switch {
 	case code == "NoSuchKey":
@@ -94,6 +97,8 @@ func (b *bucket) explain(err error) error {
 			Hint("Write http:// for a server without TLS. AWS_CA_BUNDLE names a file of private certificate authorities.")
 	case status == http.StatusInsufficientStorage:
 		return sqlerr.New(sqlerr.DiskFull, "%s is full (%s)", server, cause)
+	case lookup != nil && lookup.IsNotFound && strings.HasPrefix(lookup.Name, b.name+"."):
+		return sqlerr.From(b.unavailable(cause)).Hint("If the server has no host name for each bucket, set s3.path-style-access to true.")
 	case unsent, errors.Is(err, context.DeadlineExceeded), passing(status), code == "RequestTimeout", code == "IncompleteBody":
 		return b.unavailable(cause)
 	}
