@@ -43,15 +43,16 @@ type claim struct {
 }
 
 // acquire writes a copy of the highest manifest as the next one.
-func (c *claim) acquire(ctx context.Context) (m *manifest, self ref, err error) {
+func (c *claim) acquire(ctx context.Context, amend func(*manifest)) (m *manifest, self ref, err error) {
 	for range claimAttempts {
 		var copied uint64
 		if m, copied, err = c.readHighest(ctx); err != nil {
-			if now, _, listErr := c.folder.highest(ctx); listErr == nil && now > copied {
+			if now, listErr := c.folder.listManifests(ctx); listErr == nil && now.highest() > copied {
 				continue // its writer is alive, and has moved on
 			}
 			return nil, ref{}, err
 		}
+		amend(m)
 		c.number, c.first, c.fenced = copied, copied+1, nil
 		if self, err = c.append(ctx, m); errors.Is(err, ErrFenced) {
 			continue
@@ -66,20 +67,18 @@ func (c *claim) acquire(ctx context.Context) (m *manifest, self ref, err error) 
 }
 
 func (c *claim) readHighest(ctx context.Context) (*manifest, uint64, error) {
-	number, sealed, err := c.folder.highest(ctx)
+	l, err := c.folder.listManifests(ctx)
+	number := l.highest()
 	switch {
 	case err != nil:
 		return nil, number, err
-	case sealed > number:
-		return nil, number, c.folder.missing(numberedName(sealed, kindManifest))
 	case number > 0:
 		m, _, err := c.folder.readManifest(ctx, numberedName(number, kindManifest))
 		return m, number, err
 	}
 	data, err := c.folder.list(ctx, dataFolder)
 	if err == nil && len(data) > 0 {
-		err = sqlerr.New(sqlerr.UndefinedFile, "%s holds no manifest, though %s holds checkpoint data",
-			c.folder.locate(manifestFolder), c.folder.locate(dataFolder))
+		err = c.folder.noManifest()
 	}
 	return new(manifest), 0, err
 }
@@ -100,7 +99,7 @@ func (c *claim) commit(ctx context.Context, m *manifest, last manifest) (ref, er
 		return self, err
 	}
 	if !c.doubt && c.number < m.number {
-		if highest, _, listErr := c.folder.highest(ctx); listErr == nil && highest == c.number {
+		if l, listErr := c.folder.listManifests(ctx); listErr == nil && l.highest() == c.number {
 			return ref{}, err
 		}
 	}
@@ -161,7 +160,8 @@ func (c *claim) checkLocked(ctx context.Context) error {
 	if c.fenced != nil {
 		return c.fenced
 	}
-	highest, _, err := c.folder.highest(ctx)
+	l, err := c.folder.listManifests(ctx)
+	highest := l.highest()
 	if err == nil && highest == c.number+1 && c.doubt {
 		err = c.stepOver(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/asofdb/asof/checkpoint/storage"
+	"github.com/asofdb/asof/config"
 )
 
 // hookedStorage calls a function around each Create, and fails with its error.
@@ -42,7 +43,7 @@ func TestAWriterThatWakesAtAnyPointIsFencedAndHarmless(t *testing.T) {
 		for _, slept := range []int{0, 1, 6} { // the last is long enough for cleaning to free its number
 			fs := vfs.NewMem()
 			c, h := hook(jobConfig(fs))
-			c.MaterializeSize = 0
+			c = with(c, config.MaterializeSize, "256mb")
 			old, _ := open(t, c)
 			writeStep(old, 1)
 			commit(t, old, stepContents(1))
@@ -137,8 +138,8 @@ func TestListAndRemove(t *testing.T) {
 	c.Name = "jobs/1"
 	sleeper, _ := open(t, c)
 	sleeper.cleaner.work.Wait()
-	require.NoError(t, Remove(t.Context(), c.Storage, c.Name))
-	require.NoError(t, Remove(t.Context(), c.Storage, c.Name))
+	require.NoError(t, Remove(t.Context(), c))
+	require.NoError(t, Remove(t.Context(), c))
 	require.ErrorIs(t, sleeper.CheckClaim(t.Context()), ErrFenced)
 	names, err = List(t.Context(), c.Storage, "jobs")
 	require.NoError(t, err)

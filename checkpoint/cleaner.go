@@ -34,15 +34,17 @@ func unneeded(names []string, retained []*checkpoint) []string {
 		set[name] = struct{}{}
 	}
 	for _, c := range retained {
-		c.objects(func(name string) { delete(set, name) })
+		c.refs(func(r ref) { delete(set, r.name) })
 	}
-	return slices.Sorted(maps.Keys(set))
+	names = slices.Sorted(maps.Keys(set))
+	slices.Reverse(names) // manifests first
+	return names
 }
 
 // sweep discards what writers before the given claim left and no retained checkpoint needs.
 func (c *cleaner) sweep(ctx context.Context, claim uint64, retained []*checkpoint) error {
 	var orphans []string
-	for _, sub := range []string{manifestFolder, dataFolder} {
+	for _, sub := range append([]string{manifestFolder}, c.folder.dataFolders()...) {
 		names, err := c.folder.list(ctx, sub)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/state"
@@ -15,6 +16,7 @@ type Pending struct {
 	series   *Series
 	snapshot *state.Snapshot
 	end      int64
+	began    time.Time
 	// finished is a materialization that ended before the cut. Only such a one
 	// is sure to hold no write from after it.
 	finished *materialization
@@ -24,7 +26,7 @@ type Pending struct {
 // I/O. It must not be called while a Commit runs; an earlier Pending that was
 // never committed is given up.
 func (s *Series) Cut() *Pending {
-	p := &Pending{series: s, finished: s.materializer.finished()}
+	p := &Pending{series: s, began: time.Now(), finished: s.materializer.finished()}
 	p.snapshot, p.end = s.store.Cut(), s.store.Position()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,9 +72,12 @@ func (p *Pending) Commit(ctx context.Context, contents Contents) (number uint64,
 		}
 		return last.number, nil
 	}
+	next.completed, next.micros = time.Now().UnixMicro(), time.Since(p.began).Microseconds()
+	next.written = s.draft.bytes + int64(len(next.encode())) + envelopeSize
 	if next.self, err = s.claim.commit(ctx, &next.manifest, last.manifest); err != nil {
 		return 0, err
 	}
+	next.micros = time.Since(p.began).Microseconds()
 	s.complete(next, p.snapshot.Clone())
 	return next.number, nil
 }
@@ -97,8 +102,9 @@ func (p *Pending) store(ctx context.Context, contents Contents, last *checkpoint
 		exists: true, run: contents.Run, confirmed: contents.Confirmed,
 		base: d.materialized.object, page: d.lastPage(), recent: d.segments[d.paged:], tail: d.tail, end: d.end,
 	}
+	c.kept, c.places, c.materializedBytes, c.outboxBytes = 1, last.places, d.materialized.size, contents.outboxBytes()
 	if last.exists {
-		c.parent = last.self
+		c.parent, c.kept = last.self, min(len(s.retained)+1, s.config.retained())
 	}
 	if c.parts, err = s.storeParts(ctx, c.partData, last); err != nil {
 		return nil, err
@@ -122,28 +128,21 @@ func sameBody(a, b *body) bool {
 // complete makes c the last checkpoint, and discards what only expired ones need.
 func (s *Series) complete(c *checkpoint, snapshot *state.Snapshot) {
 	all := append(slices.Clone(s.retained), c)
-	n := max(0, len(all)-s.config.Retained)
-	if !all[0].exists {
-		n = max(n, 1)
+	n := len(all) - c.kept
+	names := append(s.claim.takeStale(), s.draft.written...)
+	for _, old := range all[:n] {
+		if old.base != all[n].base || old.hasBlobs() {
+			names = append(names, old.names()...)
+		} else { // the next one needs all that it did
+			names = append(names, old.self.name)
+		}
 	}
 	s.mu.Lock()
 	s.retained = slices.Clone(all[n:])
 	s.snapshot, snapshot = snapshot, s.snapshot
+	s.cleaner.discard(unneeded(names, s.kept()))
 	s.mu.Unlock()
 	snapshot.Release()
-
-	manifests, data := s.claim.takeStale(), s.draft.written
-	for _, old := range all[:n] {
-		manifests = append(manifests, old.self.name)
-		if old.base != all[n].base || old.hasBlobs() { // else the next one needs all that it did
-			old.objects(func(name string) {
-				if name != old.self.name {
-					data = append(data, name)
-				}
-			})
-		}
-	}
-	s.cleaner.discard(append(manifests, unneeded(data, s.retained)...))
 	s.draft = newDraft(c)
 	s.materializer.consider(c)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/asofdb/asof/config"
 )
 
 // countCreates returns c with storage that counts new objects, and a function
@@ -131,7 +133,7 @@ func TestALargeChangelogIsWrittenBeforeTheCheckpointAsks(t *testing.T) {
 
 func TestMaterializationSharesFilesAndTruncatesTheChangelog(t *testing.T) {
 	c := testConfig(vfs.NewMem())
-	c.MaterializeSize = 1000
+	c = with(c, config.MaterializeSize, 1000)
 	want := map[string]string{}
 	var tables []ref
 	for round := range 3 {
@@ -162,7 +164,7 @@ func TestMaterializationSharesFilesAndTruncatesTheChangelog(t *testing.T) {
 func TestMaterializationStartsByTimeButNotWhenIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, created := countCreates(testConfig(vfs.NewMem()))
-		c.MaterializeInterval = time.Minute
+		c = with(c, config.MaterializeInterval, "1min")
 		s, _ := open(t, c)
 		set(s, "a", "1")
 		commit(t, s, Contents{})
@@ -199,7 +201,7 @@ func TestACutBeforeAMaterializationEndsDoesNotAdoptIt(t *testing.T) {
 
 func TestOldestRetainedSurvivesRestarts(t *testing.T) {
 	c := testConfig(vfs.NewMem())
-	c.Retained = 3
+	c = with(c, config.CheckpointsRetained, 3)
 	s, _ := open(t, c)
 	require.Nil(t, s.OldestRetained())
 	for step := 1; step <= 6; step++ {

@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -46,7 +47,7 @@ func writeStep(s *Series, step int) {
 
 func jobConfig(fs vfs.FS) Config {
 	c := testConfig(fs)
-	c.MaterializeSize = 200
+	c = with(c, config.MaterializeSize, 200)
 	return c
 }
 

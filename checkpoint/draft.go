@@ -23,6 +23,7 @@ type draft struct {
 	outputs map[uint64]ref
 	// written lists the objects stored, or tried, since the last completed checkpoint.
 	written []string
+	bytes   int64 // the size of those that were stored
 }
 
 func newDraft(c *checkpoint) draft {
@@ -41,6 +42,7 @@ func newDraft(c *checkpoint) draft {
 func (s *Series) put(ctx context.Context, k kind, payload ...[]byte) (ref, error) {
 	name := s.newName(k)
 	s.draft.written = append(s.draft.written, name)
+	s.draft.bytes += totalSize(payload) + envelopeSize
 	return s.folder.put(ctx, name, k, payload...)
 }
 
@@ -62,7 +64,7 @@ func (s *Series) storeChanges(ctx context.Context, end int64) error {
 			if err = s.spill(ctx, nil); err == nil {
 				d.segments, d.end = append(d.segments, segment{p.object, p.start, p.end}), p.end
 			}
-		case int64(len(d.tail)+len(p.records)) > s.config.InlineThreshold:
+		case int64(len(d.tail)+len(p.records)) > s.config.inlineThreshold():
 			err = s.spill(ctx, p.records)
 		default:
 			d.tail, d.end = append(d.tail, p.records...), p.end
@@ -121,7 +123,7 @@ func (s *Series) storeParts(ctx context.Context, parts []Part, last *checkpoint)
 	stored := make([]storedPart, len(parts))
 	for i, p := range parts {
 		stored[i] = storedPart{id: p.ID, fingerprint: p.Fingerprint}
-		if int64(len(p.Data)) <= s.config.InlineThreshold {
+		if int64(len(p.Data)) <= s.config.inlineThreshold() {
 			stored[i].inline = p.Data
 			continue
 		}
@@ -147,7 +149,7 @@ func (s *Series) storeOutbox(ctx context.Context, run string, outbox []Output) (
 		clear(d.outputs)
 	}
 	stored := make([]storedOutput, len(outbox))
-	room := s.config.InlineThreshold
+	room := s.config.inlineThreshold()
 	for i, o := range outbox {
 		object, ok := d.outputs[o.Epoch]
 		switch size := int64(len(o.Data)); {

@@ -13,12 +13,13 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 func testFolder() folder {
 	c := testConfig(vfs.NewMem())
-	return folder{c.Storage, c.Name}
+	return c.folder()
 }
 
 func readRaw(t testing.TB, f folder, name string) []byte {
@@ -51,20 +52,22 @@ var (
 		"\x04\x01\x05\x00\x01o" + // confirmed, outbox
 		goldenRefBytes + "\x00" + // base, page
 		"\x01" + goldenRefBytes + "\x02\x06" + // recent
-		"\x03\x00\x01k\x0c" // tail, end
+		"\x03\x00\x01k\x0c" + // tail, end
+		"\x02\x04\x06\x08\x0a" + // statistics
+		"\x02\x01\x02/p" // kept, places
 	goldenPage = goldenRefBytes + "\x01" + goldenRefBytes + "\x02\x06"
 	goldenBase = "\x04\x02\x01m\x00\x01z\x051.sst" + goldenRefBytes
 )
 
 func TestGoldenBytes(t *testing.T) {
 	segments := []segment{{goldenRef, 1, 3}}
-	m := &manifest{number: 7, writer: "w", body: body{
+	m := &manifest{number: 7, writer: "w", statistics: statistics{1, 2, 3, 4, 5}, kept: 2, places: []string{"/p"}, body: body{
 		exists: true, run: "run", confirmed: 4, base: goldenRef, recent: segments, tail: []byte("\x00\x01k"), end: 6,
 		parts:  []storedPart{{"a", "f", blob{inline: []byte("xy")}}, {"b", "", blob{object: goldenRef}}},
 		outbox: []storedOutput{{5, blob{inline: []byte("o")}}},
 	}}
 	require.Equal(t, goldenManifest, string(m.encode()))
-	gotManifest, err := decodeManifest("", []byte(goldenManifest))
+	gotManifest, err := decodeManifest("", 2, []byte(goldenManifest))
 	require.NoError(t, err)
 	require.Equal(t, m, gotManifest)
 
@@ -90,18 +93,19 @@ func TestGoldenBytes(t *testing.T) {
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	c := testConfig(vfs.NewMem())
-	newer := "ASOF\x01\x02\x00\x00\x00\x00\x00\x00\x00\x00"
+	newer := "ASOF\x01\x03\x00\x00\x00\x00\x00\x00\x00\x00"
 	sum := sha256.Sum256([]byte(newer))
-	writeRaw(t, folder{c.Storage, c.Name}, numberedName(1, kindManifest), append([]byte(newer), sum[:]...))
+	writeRaw(t, c.folder(), numberedName(1, kindManifest), append([]byte(newer), sum[:]...))
 	_, _, err := Open(t.Context(), c)
-	require.ErrorContains(t, err, "/checkpoints/jobs/1/manifests/00000000000000000001.manifest has format version 2")
+	require.ErrorContains(t, err, "/checkpoints/jobs/1/manifests/00000000000000000001.manifest has format version 3")
 	require.Equal(t, sqlerr.FeatureNotSupported, sqlerr.From(err).Code)
 }
 
 func TestDamageToAnyNeededFileIsReportedByName(t *testing.T) {
 	disk := vfs.NewCrashableMem()
 	c := testConfig(disk)
-	c.MaterializeSize, c.Retained = 6000, 1
+	c = with(c, config.MaterializeSize, 6000)
+	c = with(c, config.CheckpointsRetained, 1)
 	s, _ := open(t, c)
 	set(s, "large", string(filler(6000)))
 	for i := range pageSize + 3 {
@@ -125,7 +129,7 @@ func TestDamageToAnyNeededFileIsReportedByName(t *testing.T) {
 		require.NoError(t, err)
 		for i, bad := range append(cases, readRaw(t, other, name)) {
 			c := testConfig(disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: random}))
-			f := folder{c.Storage, c.Name}
+			f := c.folder()
 			writeRaw(t, f, name, bad)
 			for range 2 { // the failed attempt must not hide the damage
 				_, _, err := Open(t.Context(), c)
@@ -151,8 +155,8 @@ func FuzzDecoders(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := decodeManifest("", data); err == nil {
-			again, err := decodeManifest("", m.encode())
+		if m, err := decodeManifest("", 2, data); err == nil {
+			again, err := decodeManifest("", 2, m.encode())
 			require.NoError(t, err)
 			require.Equal(t, m, again)
 		}
@@ -168,7 +172,7 @@ func FuzzDecoders(f *testing.F) {
 		}
 		folder := testFolder()
 		writeRaw(t, folder, "x", append([]byte{}, data...))
-		if _, sum, err := folder.getNamed(t.Context(), "x", kindManifest); err == nil {
+		if _, _, sum, err := folder.getNamed(t.Context(), "x", kindManifest); err == nil {
 			require.Equal(t, sha256.Sum256(data[:len(data)-sha256.Size]), sum)
 		}
 	})

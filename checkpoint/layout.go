@@ -9,6 +9,15 @@ import (
 	"strings"
 
 	"github.com/asofdb/asof/checkpoint/storage"
+	"github.com/asofdb/asof/sql/sqlerr"
+)
+
+// The series of a server's checkpoint directory.
+const (
+	// TablesName is the series of the catalog and the stored tables.
+	TablesName = "tables"
+	// JobsFolder has a series for each job.
+	JobsFolder = "jobs"
 )
 
 // A series has two folders. Manifests have their own so that looking for a
@@ -17,9 +26,12 @@ import (
 //	manifests/<number>.manifest
 //	manifests/<number>.seal
 //	data/<claim>-<count>.<kind>     claim is the number of its writer's first manifest
+//
+// A savepoint has _metadata, which is its manifest, and data with the claim 0.
 const (
-	manifestFolder = "manifests"
-	dataFolder     = "data"
+	manifestFolder    = "manifests"
+	dataFolder        = "data"
+	savepointManifest = "_metadata"
 )
 
 func numberedName(number uint64, k kind) string {
@@ -40,24 +52,35 @@ func splitName(name string) (number uint64, rest string, ok bool) {
 	return number, name[i+1:], err == nil
 }
 
-// highest returns the highest numbers of a manifest and of a seal, or 0.
-func (f folder) highest(ctx context.Context) (manifest, seal uint64, err error) {
+// listing has the numbers in a series' folder of manifests.
+type listing struct{ manifests, seals []uint64 }
+
+func (f folder) listManifests(ctx context.Context) (l listing, err error) {
 	names, err := f.list(ctx, manifestFolder)
 	for _, name := range names {
 		switch number, rest, _ := splitName(name); rest {
 		case kindManifest.String():
-			manifest = max(manifest, number)
+			l.manifests = append(l.manifests, number)
 		case kindSeal.String():
-			seal = max(seal, number)
+			l.seals = append(l.seals, number)
 		}
 	}
-	return manifest, seal, err
+	return l, err
 }
 
-// List returns the names of the series under folder, as Config.Name and Remove
-// take them: "jobs/7" under "jobs". It includes those that are partly removed.
+// highest returns the number of the last manifest that was written, though it may since be gone, or 0.
+func (l listing) highest() uint64 {
+	return slices.Max(slices.Concat(l.manifests, l.seals, []uint64{0}))
+}
+
+func (f folder) noManifest() error {
+	return sqlerr.New(sqlerr.UndefinedFile, "%s holds no manifest, though %s holds checkpoint data", f.locate(manifestFolder), f.locate(dataFolder))
+}
+
+// List returns the names of the series under a folder, as Config.Name takes
+// them: "jobs/7" under "jobs". It includes those that are partly removed.
 func List(ctx context.Context, s storage.Storage, under string) ([]string, error) {
-	names, err := folder{s, under}.list(ctx, "")
+	names, err := folder{storage: s, name: under}.list(ctx, "")
 	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
 	for i, name := range names {
 		names[i] = path.Join(under, name)
@@ -65,12 +88,30 @@ func List(ctx context.Context, s storage.Storage, under string) ([]string, error
 	return names, err
 }
 
-// Remove deletes a series, which must be closed. If it is interrupted, call it
-// again. The highest manifest goes last, so what is left never passes for an
-// older checkpoint.
-func Remove(ctx context.Context, s storage.Storage, name string) error {
-	f := folder{s, name}
-	for _, sub := range []string{dataFolder, manifestFolder} {
+// Remove deletes a series, which must be closed. If it is interrupted, call it again.
+func Remove(ctx context.Context, config Config) error {
+	config = config.withDefaults()
+	return config.folder().remove(ctx)
+}
+
+// remove deletes the highest manifest last, so what is left never passes for an older checkpoint.
+func (f folder) remove(ctx context.Context) error {
+	l, err := f.listManifests(ctx)
+	if err != nil {
+		return err
+	}
+	for _, number := range slices.Backward(l.manifests) {
+		m, _, err := f.readManifest(ctx, numberedName(number, kindManifest))
+		if err == nil {
+			f, err = f.withPlaces(m.places)
+		}
+		if err == nil {
+			break
+		} else if !isDamage(err) {
+			return err
+		}
+	}
+	for _, sub := range append(f.dataFolders(), manifestFolder) {
 		names, err := f.list(ctx, sub)
 		if err != nil {
 			return err

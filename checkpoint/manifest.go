@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"math"
 	"path"
 	"strings"
 
@@ -14,6 +15,22 @@ type manifest struct {
 	writer string // random, and the same for all that one Open writes
 	parent ref    // the checkpoint before this one; a claim has that of the one it copies
 	body
+	statistics
+	// kept is how many checkpoints are retained, this one and its parents.
+	kept int
+	// places are the folders outside the series' own that its changelog has been
+	// kept in. A later manifest only adds to them.
+	places []string
+}
+
+// statistics is for people. No restore depends on it.
+type statistics struct {
+	completed, micros                       int64 // since 1970, and since the cut
+	written, materializedBytes, outboxBytes int64
+}
+
+func (s *statistics) fields() []*int64 {
+	return []*int64{&s.completed, &s.micros, &s.written, &s.materializedBytes, &s.outboxBytes}
 }
 
 // body is the checkpoint itself, which a claim copies.
@@ -78,6 +95,14 @@ func (m *manifest) encode() []byte {
 	e.Text(m.writer)
 	putRef(&e, m.parent)
 	m.encodeTo(&e)
+	for _, field := range m.fields() {
+		e.Int(*field)
+	}
+	e.Count(m.kept)
+	e.Count(len(m.places))
+	for _, place := range m.places {
+		e.Text(place)
+	}
 	return e.Data
 }
 
@@ -103,7 +128,7 @@ func (b *body) encodeTo(e *codec.Encoder) {
 	e.Int(b.end)
 }
 
-func decodeManifest(what string, data []byte) (*manifest, error) {
+func decodeManifest(what string, version byte, data []byte) (*manifest, error) {
 	d := codec.NewDecoder(what, data)
 	m := &manifest{number: d.Uint(), writer: d.Text(), parent: getRef(d)}
 	m.exists, m.run = d.Bool(), d.Text()
@@ -118,6 +143,15 @@ func decodeManifest(what string, data []byte) (*manifest, error) {
 	m.tail, m.end = d.Bytes(), d.Int()
 	if m.end < int64(len(m.tail)) {
 		d.Fail("its changelog starts before the beginning")
+	}
+	if m.kept = 1; version >= 2 {
+		for _, field := range m.fields() {
+			*field = d.Int()
+		}
+		m.kept = int(min(d.Uint(), math.MaxInt32))
+		for n := d.Count(); n > 0 && d.Err() == nil; n-- {
+			m.places = append(m.places, d.Text())
+		}
 	}
 	return m, d.Finish()
 }
@@ -178,7 +212,8 @@ func getRef(d *codec.Decoder) ref {
 	if r.name == "" {
 		return r
 	}
-	if dir, name := path.Split(r.name); dir != dataFolder+"/" && dir != manifestFolder+"/" || !plainName(name) {
+	dir, name := path.Split(r.name)
+	if _, rest, placed := placeOf(r.name); !plainName(name) || dir != dataFolder+"/" && dir != manifestFolder+"/" && (!placed || rest != name) {
 		d.Fail("it names a file outside its folder")
 	}
 	sum := d.Bytes()

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/state"
 )
 
@@ -20,6 +21,7 @@ const (
 // materialization is a base and the object that holds it.
 type materialization struct {
 	object ref
+	size   int64 // of its files
 	base
 }
 
@@ -58,10 +60,10 @@ func (m *materializer) consider(c *checkpoint) {
 	}
 	switch size := c.end - m.adopted.position; {
 	case size == 0 || m.running || m.result != nil || m.failed:
-	case size >= m.series.config.MaterializeSize || len(c.segments) >= maxSegments:
+	case size >= config.MaterializeSize.Get(m.series.config.Settings) || len(c.segments) >= maxSegments:
 		m.start()
 	case m.timer == nil:
-		m.schedule(m.series.config.MaterializeInterval)
+		m.schedule(config.MaterializeInterval.Get(m.series.config.Settings))
 	}
 }
 
@@ -107,7 +109,7 @@ func (m *materializer) start() {
 		m.series.cleaner.discard(written)
 		if m.ctx.Err() == nil {
 			m.series.config.Log.Warn("could not materialize state; the changelog goes on growing", "error", err)
-			m.schedule(min(materializeRetry, m.series.config.MaterializeInterval))
+			m.schedule(min(materializeRetry, config.MaterializeInterval.Get(m.series.config.Settings)))
 			m.failed = true
 		}
 	})
@@ -126,16 +128,17 @@ func (m *materializer) materialize(previous materialization) (result materializa
 	err = s.store.Export(func(image state.Image) (err error) {
 		result.position = image.Position
 		for _, f := range image.Files {
+			result.size += f.Size
 			stored := baseFile{name: f.Name}
 			switch {
 			case f.Immutable() && shared[f.Name].name != "":
 				stored.object = shared[f.Name]
-			case !f.Immutable() && f.Size <= s.config.InlineThreshold:
+			case !f.Immutable() && f.Size <= s.config.inlineThreshold():
 				var content bytes.Buffer
 				err = f.CopyTo(&content)
 				stored.inline = content.Bytes()
 			default:
-				stored.object, err = s.folder.putStream(m.ctx, newName(kindFile), kindFile, f.Size, f.CopyTo)
+				stored.object, err = s.folder.putStream(m.ctx, newName(kindFile), newHeader(kindFile, f.Size), f.CopyTo)
 			}
 			if err != nil {
 				return err

@@ -9,9 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"syscall"
+	"slices"
+	"strings"
+	"sync"
 
-	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -19,10 +20,11 @@ import (
 //
 //	"ASOF"  kind (1 byte)  version (1)  payload length (8, big-endian)  payload  SHA-256 of all before
 const (
-	magic         = "ASOF"
-	formatVersion = 1
-	headerSize    = len(magic) + 2 + 8
-	envelopeSize  = int64(headerSize + sha256.Size)
+	magic        = "ASOF"
+	headerSize   = len(magic) + 2 + 8
+	envelopeSize = int64(headerSize + sha256.Size)
+	// flinkMagic starts the _metadata file of Flink's savepoints.
+	flinkMagic = "\x49\x60\x67\x2d"
 )
 
 // kind says what an object holds. The numbers are stored.
@@ -35,11 +37,40 @@ const (
 	kindBase          // the list of a materialization's files
 	kindFile          // one of those files
 	kindBlob          // a part or an output
-	kindSeal          // nothing; its name says which manifest was the last
+	kindSeal          // nothing; its name says that a manifest was written
+	kindPacked        // changelog records, compressed
 )
 
-func (k kind) String() string {
-	return [...]string{"", "manifest", "log", "page", "base", "file", "blob", "seal"}[k]
+var extensions = []string{"", "manifest", "log", "page", "base", "file", "blob", "seal", "logz"}
+
+func (k kind) String() string { return extensions[k] }
+
+// kindOf returns the kind that a name says, or 0.
+func kindOf(name string) kind {
+	if name == savepointManifest {
+		return kindManifest
+	}
+	return kind(max(0, slices.Index(extensions, strings.TrimPrefix(path.Ext(name), "."))))
+}
+
+// version returns the format that is written, and the newest that is read.
+func (k kind) version() byte {
+	if k == kindManifest {
+		return 2
+	}
+	return 1
+}
+
+type header struct {
+	kind    kind
+	version byte
+	size    int64 // of the payload
+}
+
+func newHeader(k kind, size int64) header { return header{k, k.version(), size} }
+
+func (h header) encode() []byte {
+	return binary.BigEndian.AppendUint64(append([]byte(magic), byte(h.kind), h.version), uint64(h.size))
 }
 
 type digest = [sha256.Size]byte
@@ -50,25 +81,9 @@ type ref struct {
 	digest digest
 }
 
-// folder reads and writes the envelopes of one series.
-type folder struct {
-	storage storage.Storage
-	name    string
-}
-
-func (f folder) path(name string) string   { return path.Join(f.name, name) }
-func (f folder) locate(name string) string { return f.storage.Locate(f.path(name)) }
-
-// describe returns what errors call an object.
-func (f folder) describe(name string) string { return "checkpoint file " + f.locate(name) }
-
 // put stores the concatenation of payload.
 func (f folder) put(ctx context.Context, name string, k kind, payload ...[]byte) (ref, error) {
-	var size int64
-	for _, p := range payload {
-		size += int64(len(p))
-	}
-	return f.putStream(ctx, name, k, size, func(w io.Writer) error {
+	return f.putStream(ctx, name, newHeader(k, totalSize(payload)), func(w io.Writer) error {
 		for _, p := range payload {
 			if _, err := w.Write(p); err != nil {
 				return err
@@ -78,76 +93,102 @@ func (f folder) put(ctx context.Context, name string, k kind, payload ...[]byte)
 	})
 }
 
-// putStream stores the size bytes that payload writes, hashing them on their way.
-func (f folder) putStream(ctx context.Context, name string, k kind, size int64, payload func(io.Writer) error) (ref, error) {
+func totalSize(chunks [][]byte) (size int64) {
+	for _, c := range chunks {
+		size += int64(len(c))
+	}
+	return size
+}
+
+var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// putStream stores the bytes that payload writes, hashing them on their way.
+func (f folder) putStream(ctx context.Context, name string, h header, payload func(io.Writer) error) (ref, error) {
 	r := ref{name: name}
-	err := f.storage.Create(ctx, f.path(name), func(w io.Writer) error {
-		hash := sha256.New()
-		out := &pacedWriter{ctx: ctx, w: io.MultiWriter(hash, w)}
-		header := binary.BigEndian.AppendUint64(append([]byte(magic), byte(k), formatVersion), uint64(size))
-		if _, err := out.Write(header); err != nil {
+	s, at := f.resolve(name)
+	err := s.Create(ctx, at, func(w io.Writer) error {
+		size := 64 << 10
+		if f.buffer > 0 {
+			size = int(min(int64(f.buffer), h.size+envelopeSize))
+		}
+		buffer := writeBuffers.Get().(*[]byte)
+		defer writeBuffers.Put(buffer)
+		*buffer = slices.Grow((*buffer)[:0], size)
+		out, hash := &bufferedWriter{ctx: ctx, w: w, buffer: (*buffer)[:0:size]}, sha256.New()
+		hashed := io.MultiWriter(hash, out)
+		if _, err := hashed.Write(h.encode()); err != nil {
 			return err
 		}
-		if err := payload(out); err != nil {
+		if err := payload(hashed); err != nil {
 			return err
 		}
-		if out.written != int64(headerSize)+size {
+		if out.written != int64(headerSize)+h.size {
 			return io.ErrUnexpectedEOF
 		}
-		_, err := w.Write(hash.Sum(r.digest[:0]))
-		return err
+		if _, err := out.Write(hash.Sum(r.digest[:0])); err != nil {
+			return err
+		}
+		return out.flush()
 	})
 	return r, f.failed("write", name, err)
 }
 
-// pacedWriter writes in pieces that stay in the CPU's cache, and stops when ctx ends.
-type pacedWriter struct {
+// bufferedWriter passes on full buffers, never more at once, and stops when ctx ends.
+type bufferedWriter struct {
 	ctx     context.Context
 	w       io.Writer
+	buffer  []byte
 	written int64
 }
 
-func (w *pacedWriter) Write(p []byte) (n int, err error) {
+func (w *bufferedWriter) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
-		if err = w.ctx.Err(); err == nil {
-			var m int
-			m, err = w.w.Write(p[n:min(len(p), n+256<<10)])
-			n += m
+		m := min(len(p)-n, cap(w.buffer)-len(w.buffer))
+		if w.buffer, n = append(w.buffer, p[n:n+m]...), n+m; len(w.buffer) == cap(w.buffer) {
+			err = w.flush()
 		}
 	}
 	w.written += int64(n)
 	return n, err
 }
 
+func (w *bufferedWriter) flush() (err error) {
+	if err = w.ctx.Err(); err == nil && len(w.buffer) > 0 {
+		_, err = w.w.Write(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
+	return err
+}
+
 // get returns the payload of the object that r pins.
 func (f folder) get(ctx context.Context, r ref, k kind) ([]byte, error) {
-	payload, got, err := f.getNamed(ctx, r.name, k)
+	payload, _, got, err := f.getNamed(ctx, r.name, k)
 	if err != nil {
 		return nil, err
 	}
 	return payload, f.pinned(r, got)
 }
 
-// getNamed returns the payload of an object that nothing pins, and its digest.
-func (f folder) getNamed(ctx context.Context, name string, k kind) (payload []byte, d digest, err error) {
-	d, err = f.read(ctx, name, k, func(r io.Reader, size int64) error {
-		payload = make([]byte, size)
+// getNamed returns the payload of an object that nothing pins, its format version and its digest.
+func (f folder) getNamed(ctx context.Context, name string, k kind) (payload []byte, version byte, d digest, err error) {
+	d, err = f.read(ctx, name, k, func(r io.Reader, h header) error {
+		payload, version = make([]byte, h.size), h.version
 		_, err := io.ReadFull(r, payload)
 		return err
 	})
-	return payload, d, err
+	return payload, version, d, err
 }
 
-// getStream copies a payload to w, which must not be used unless the result is nil.
-func (f folder) getStream(ctx context.Context, r ref, k kind, w io.Writer) error {
-	got, err := f.read(ctx, r.name, k, func(r io.Reader, size int64) error {
-		_, err := io.CopyBuffer(&pacedWriter{ctx: ctx, w: w}, r, make([]byte, min(size+1, 256<<10)))
-		return err
+// getStream copies a payload to w, which must not be used after an error, and returns its size.
+func (f folder) getStream(ctx context.Context, r ref, w io.Writer) (size int64, err error) {
+	got, err := f.read(ctx, r.name, kindOf(r.name), func(r io.Reader, h header) error {
+		size = h.size
+		return copyPayload(w, r, size)
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return f.pinned(r, got)
+	return size, f.pinned(r, got)
 }
 
 func (f folder) pinned(r ref, got digest) error {
@@ -157,36 +198,50 @@ func (f folder) pinned(r ref, got digest) error {
 	return nil
 }
 
-func (f folder) read(ctx context.Context, name string, k kind, payload func(io.Reader, int64) error) (d digest, err error) {
-	file, size, err := f.storage.Open(ctx, f.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return d, f.missing(name)
+// open returns an object and the size of its payload.
+func (f folder) open(ctx context.Context, name string) (io.ReadCloser, int64, error) {
+	s, at := f.resolve(name)
+	file, size, err := s.Open(ctx, at)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, f.missing(name)
+	case err != nil:
+		return nil, 0, f.failed("read", name, err)
+	case size < envelopeSize:
+		_ = file.Close()
+		return nil, 0, f.damaged(name, "it is cut short")
 	}
+	return file, size - envelopeSize, nil
+}
+
+func (f folder) read(ctx context.Context, name string, k kind, payload func(io.Reader, header) error) (d digest, err error) {
+	file, size, err := f.open(ctx, name)
 	if err != nil {
-		return d, f.failed("read", name, err)
+		return d, err
 	}
 	defer file.Close()
-	if size -= envelopeSize; size < 0 {
-		return d, f.damaged(name, "it is cut short")
-	}
 	hash := sha256.New()
-	in := io.TeeReader(file, hash)
-	var header [headerSize]byte
-	if _, err := io.ReadFull(in, header[:]); err != nil {
+	in := io.TeeReader(contextReader{ctx, file}, hash)
+	var start [headerSize]byte
+	if _, err := io.ReadFull(in, start[:]); err != nil {
 		return d, f.failed("read", name, err)
 	}
-	switch version := header[len(magic)+1]; {
-	case string(header[:len(magic)]) != magic:
+	h := header{kind(start[len(magic)]), start[len(magic)+1], int64(binary.BigEndian.Uint64(start[len(magic)+2:]))}
+	switch {
+	case string(start[:len(magic)]) == flinkMagic:
+		return d, sqlerr.New(sqlerr.FeatureNotSupported, "%s was written by Flink, whose state asof cannot read", f.describe(name)).
+			Hint("Start the job from the offsets that the Flink job has committed, with 'scan.startup.mode' = 'group-offsets'.")
+	case string(start[:len(magic)]) != magic:
 		return d, f.damaged(name, "it does not start as a checkpoint file does")
-	case version > formatVersion:
+	case h.version > k.version():
 		return d, sqlerr.New(sqlerr.FeatureNotSupported, "%s has format version %d, and this asof reads up to version %d",
-			f.describe(name), version, formatVersion).Hint("Use the asof that wrote it, or a later one.")
-	case kind(header[len(magic)]) != k:
+			f.describe(name), h.version, k.version()).Hint("Use the asof that wrote it, or a later one.")
+	case h.kind != k:
 		return d, f.damaged(name, "it is not a "+k.String()+" file")
-	case binary.BigEndian.Uint64(header[len(magic)+2:]) != uint64(size):
+	case h.size != size:
 		return d, f.damaged(name, "it is not as long as it says")
 	}
-	if err = payload(io.LimitReader(in, size), size); err == nil {
+	if err = payload(io.LimitReader(in, size), h); err == nil {
 		_, err = io.ReadFull(file, d[:])
 	}
 	if err != nil {
@@ -198,31 +253,14 @@ func (f folder) read(ctx context.Context, name string, k kind, payload func(io.R
 	return d, nil
 }
 
-func (f folder) list(ctx context.Context, sub string) ([]string, error) {
-	names, err := f.storage.List(ctx, f.path(sub))
-	return names, f.failed("list", sub, err)
+type contextReader struct {
+	ctx context.Context
+	r   io.Reader
 }
 
-func (f folder) delete(ctx context.Context, name string) error {
-	return f.failed("remove", name, f.storage.Delete(ctx, f.path(name)))
-}
-
-func (f folder) damaged(name, reason string) error {
-	return sqlerr.New(sqlerr.DataCorrupted, "%s is damaged: %s", f.describe(name), reason)
-}
-
-func (f folder) missing(name string) error {
-	return sqlerr.New(sqlerr.UndefinedFile, "%s is missing: %w", f.describe(name), fs.ErrNotExist)
-}
-
-// failed names the object in an error from storage. It returns nil for nil.
-func (f folder) failed(verb, name string, err error) error {
-	code := sqlerr.IOError
-	switch {
-	case err == nil, errors.Is(err, context.Canceled):
-		return err
-	case errors.Is(err, syscall.ENOSPC):
-		code = sqlerr.DiskFull
+func (r contextReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
 	}
-	return sqlerr.New(code, "could not %s %s: %w", verb, f.locate(name), err)
+	return r.r.Read(p)
 }

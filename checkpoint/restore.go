@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"slices"
 
-	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
 )
 
@@ -22,11 +20,11 @@ type checkpoint struct {
 	partData     []Part
 }
 
-// objects calls fn with the name of every object that c needs.
-func (c *checkpoint) objects(fn func(name string)) {
+// refs calls fn with every object that c needs, its manifest first.
+func (c *checkpoint) refs(fn func(ref)) {
 	visit := func(r ref) {
 		if r.name != "" {
-			fn(r.name)
+			fn(r)
 		}
 	}
 	visit(c.self)
@@ -48,13 +46,29 @@ func (c *checkpoint) objects(fn func(name string)) {
 	}
 }
 
+func (c *checkpoint) names() (names []string) {
+	c.refs(func(r ref) { names = append(names, r.name) })
+	return names
+}
+
+func (f folder) loadPinned(ctx context.Context, r ref) (*checkpoint, error) {
+	m, self, err := f.readManifest(ctx, r.name)
+	if err == nil {
+		err = f.pinned(r, self.digest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.load(ctx, m, self)
+}
+
 func (f folder) readManifest(ctx context.Context, name string) (*manifest, ref, error) {
-	data, sum, err := f.getNamed(ctx, name, kindManifest)
+	data, version, sum, err := f.getNamed(ctx, name, kindManifest)
 	if err != nil {
 		return nil, ref{}, err
 	}
-	m, err := decodeManifest(f.describe(name), data)
-	if err == nil && numberedName(m.number, kindManifest) != name {
+	m, err := decodeManifest(f.describe(name), version, data)
+	if err == nil && name != savepointManifest && numberedName(m.number, kindManifest) != name {
 		err = f.damaged(name, "it was written under another number")
 	}
 	return m, ref{name, sum}, err
@@ -68,7 +82,7 @@ func (f folder) load(ctx context.Context, m *manifest, self ref) (*checkpoint, e
 		if err != nil {
 			return nil, err
 		}
-		c.materialized.object = m.base
+		c.materialized.object, c.materialized.size = m.base, m.materializedBytes
 		if c.materialized.base, err = decodeBase(f.describe(m.base.name), data); err != nil {
 			return nil, err
 		}
@@ -140,7 +154,8 @@ func (f folder) restore(ctx context.Context, c *checkpoint, config Config) (*sta
 					_, err := w.Write(bytes.Clone(file.inline))
 					return err
 				}
-				return f.getStream(ctx, file.object, kindFile, w)
+				_, err := f.getStream(ctx, file.object, w)
+				return err
 			}})
 		}
 	}
@@ -181,16 +196,10 @@ func (f folder) replay(ctx context.Context, c *checkpoint, store *state.Store) e
 // from the older ones, so one that is gone or damaged only ends the list.
 func (s *Series) history(ctx context.Context, last *checkpoint) ([]*checkpoint, error) {
 	retained := []*checkpoint{last}
-	for c := last; len(retained) < s.config.Retained && c.parent.name != ""; {
-		m, self, err := s.folder.readManifest(ctx, c.parent.name)
-		if err == nil {
-			err = s.folder.pinned(c.parent, self.digest)
-		}
-		if err == nil {
-			c, err = s.folder.load(ctx, m, self)
-		}
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) && sqlerr.From(err).Code != sqlerr.DataCorrupted {
+	for c := last; len(retained) < last.kept && c.parent.name != ""; {
+		var err error
+		if c, err = s.folder.loadPinned(ctx, c.parent); err != nil {
+			if !isDamage(err) {
 				return nil, err
 			}
 			s.config.Log.Warn("an older checkpoint is no longer retained", "error", err)

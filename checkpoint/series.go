@@ -4,51 +4,15 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
 )
-
-// Config describes a series. A zero number takes its default.
-type Config struct {
-	Storage storage.Storage
-	// Name is the series' folder in Storage, such as "jobs/7" or "tables".
-	Name string
-	// WorkDir holds the state store, a cache that Open rebuilds. Each Open uses a
-	// new folder in it, so the snapshots of an earlier one stay valid.
-	WorkDir string
-	State   state.Options
-	// Retained is how many checkpoints are kept. The default is 2.
-	Retained int
-	// InlineThreshold is the most bytes of a part, of the changelog, or of the
-	// outbox, that go inside a manifest. The default is 20 KiB.
-	InlineThreshold int64
-	// A materialization starts when the changelog reaches MaterializeSize
-	// (256 MiB), or has held something for MaterializeInterval (10 minutes).
-	MaterializeSize     int64
-	MaterializeInterval time.Duration
-	Log                 *slog.Logger
-}
-
-func (c Config) withDefaults() Config {
-	c.Retained = cmp.Or(max(c.Retained, 0), 2)
-	c.InlineThreshold = cmp.Or(c.InlineThreshold, 20<<10)
-	c.MaterializeSize = cmp.Or(c.MaterializeSize, 256<<20)
-	c.MaterializeInterval = cmp.Or(c.MaterializeInterval, 10*time.Minute)
-	c.State.Log = cmp.Or(c.State.Log, c.Log)
-	c.State = c.State.WithDefaults()
-	c.Log = cmp.Or(c.Log, c.State.Log)
-	return c
-}
 
 // Part is source positions or a small piece of an operator's state.
 type Part struct {
@@ -68,6 +32,13 @@ type Contents struct {
 	Parts     []Part
 	Confirmed uint64
 	Outbox    []Output
+}
+
+func (c *Contents) outboxBytes() (size int64) {
+	for _, o := range c.Outbox {
+		size += int64(len(o.Data))
+	}
+	return size
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the checkpoint series is closed")
@@ -94,20 +65,14 @@ type Series struct {
 	retained []*checkpoint // oldest first, never empty; changed only under committing too
 	snapshot *state.Snapshot
 	pending  *Pending
+	pins     []*Pin
 }
 
 // Open claims a series, so that an earlier writer stops, and restores its
 // highest manifest after checking all that it names. The contents are nil if
 // there never was a checkpoint.
 func Open(ctx context.Context, config Config) (*Series, *Contents, error) {
-	config = config.withDefaults()
-	s := &Series{config: config, folder: folder{config.Storage, config.Name}}
-	s.claim = &claim{folder: s.folder, writer: rand.Text()}
-	m, self, err := s.claim.acquire(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	last, err := s.folder.load(ctx, m, self)
+	s, last, err := claimSeries(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -115,26 +80,51 @@ func Open(ctx context.Context, config Config) (*Series, *Contents, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.store, err = s.folder.restore(ctx, last, config); err != nil {
+	if contents != nil {
+		last.outboxBytes = contents.outboxBytes() // the first format does not say
+	}
+	if err := s.start(ctx, last, last); err != nil {
 		return nil, nil, err
 	}
-	s.cleaner = &cleaner{folder: s.folder, log: config.Log}
-	if s.retained, err = s.history(ctx, last); err == nil {
-		err = s.cleaner.sweep(ctx, s.claim.first, s.retained)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, s.store.Close())
-	}
-
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stop = stop
-	s.draft = newDraft(last)
-	s.uploader = newUploader(background, s)
-	s.materializer = newMaterializer(background, s, last.materialized)
-	s.store.Record(s.uploader.add)
-	s.snapshot = s.store.Snapshot()
 	s.materializer.consider(last)
 	return s, contents, nil
+}
+
+func claimSeries(ctx context.Context, config Config) (*Series, *checkpoint, error) {
+	config = config.withDefaults()
+	s := &Series{config: config, folder: config.folder()}
+	s.claim = &claim{folder: s.folder, writer: rand.Text()}
+	m, self, err := s.claim.acquire(ctx, func(m *manifest) { m.kept = min(m.kept, config.retained()) })
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.folder, err = s.folder.withPlaces(m.places); err != nil {
+		return nil, nil, err
+	}
+	last, err := s.folder.load(ctx, m, self)
+	return s, last, err
+}
+
+// start restores the state of from, which is last unless it was imported.
+func (s *Series) start(ctx context.Context, last, from *checkpoint) (err error) {
+	if s.store, err = s.folder.restore(ctx, from, s.config); err != nil {
+		return err
+	}
+	s.cleaner = &cleaner{folder: s.folder, log: s.config.Log}
+	if s.retained, err = s.history(ctx, last); err == nil {
+		err = s.cleaner.sweep(ctx, s.claim.first, append([]*checkpoint{from}, s.retained...))
+	}
+	if err != nil {
+		return errors.Join(err, s.store.Close())
+	}
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stop = stop
+	s.draft = newDraft(from)
+	s.uploader = newUploader(background, s)
+	s.materializer = newMaterializer(background, s, from.materialized)
+	s.store.Record(s.uploader.add)
+	s.snapshot = s.store.Snapshot()
+	return nil
 }
 
 // State returns the store whose writes the checkpoints hold. Close closes it.
@@ -151,21 +141,16 @@ func (s *Series) Snapshot() (*state.Snapshot, error) {
 	return s.snapshot.Clone(), nil
 }
 
-// OldestRetained returns the oldest checkpoint that is still retained, without
-// its outbox, or nil if there is none. The parts must not be changed.
-func (s *Series) OldestRetained() *Contents {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.retained[0]
-	if !c.exists {
-		return nil
-	}
-	return &Contents{Run: c.run, Parts: c.partData, Confirmed: c.confirmed}
-}
-
 // Due is signalled when a materialization has finished. The next checkpoint
 // adopts it and so truncates the changelog.
 func (s *Series) Due() <-chan struct{} { return s.materializer.due }
+
+// Backlogged reports whether more of the changelog waits for storage than the
+// settings allow. The writer should then make no more changes until Drained.
+func (s *Series) Backlogged() bool { return s.uploader.backlogged() }
+
+// Drained is signalled when Backlogged may have become false. It is for one receiver.
+func (s *Series) Drained() <-chan struct{} { return s.uploader.drained }
 
 // CheckClaim returns an error that is ErrFenced if another writer has taken over.
 func (s *Series) CheckClaim(ctx context.Context) error { return s.claim.check(ctx) }
@@ -183,8 +168,6 @@ func (s *Series) Close() error {
 	if s.claim.close() {
 		s.cleaner.discard(unneeded(append(unnamed, s.draft.written...), s.retained))
 	}
-	s.cleaner.close()
-
 	s.mu.Lock()
 	s.snapshot.Release()
 	s.snapshot = nil
@@ -192,6 +175,7 @@ func (s *Series) Close() error {
 		s.pending.snapshot.Release()
 	}
 	s.mu.Unlock()
+	s.cleaner.close()
 	return s.store.Close()
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/asofdb/asof/config"
 	"go.uber.org/goleak"
 
 	"github.com/asofdb/asof/checkpoint/storage"
@@ -17,10 +19,19 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func testConfig(fs vfs.FS) Config {
-	return Config{
+	return with(Config{
 		Storage: storage.Local(fs, "/checkpoints"), Name: "jobs/1", WorkDir: "/work",
-		State: state.Options{FS: vfs.NewMem()}, InlineThreshold: 100,
+		State: state.Options{FS: vfs.NewMem()}, StorageOptions: storage.Options{FS: fs},
+	}, config.InlineThreshold, 100)
+}
+
+// with returns c with a setting changed.
+func with[T any](c Config, key config.Key[T], value any) Config {
+	c.Settings = c.withDefaults().Settings.Clone()
+	if _, err := c.Settings.Set(key.Name(), fmt.Sprint(value), config.AtStartup); err != nil {
+		panic(err)
 	}
+	return c
 }
 
 func open(t testing.TB, c Config) (*Series, *Contents) {
@@ -81,13 +92,13 @@ func requireNoOrphans(t testing.TB, s *Series) {
 		present[name] = true
 	}
 	for _, c := range s.retained {
-		c.objects(func(name string) { require.True(t, present[name], name) })
+		c.refs(func(r ref) { require.True(t, present[r.name], r.name) })
 	}
 }
 
 func TestRestoresTheLastCheckpointAndNothingAfterIt(t *testing.T) {
 	c := testConfig(vfs.NewMem())
-	c.MaterializeSize = 1000
+	c = with(c, config.MaterializeSize, 1000)
 	s, contents := open(t, c)
 	require.Nil(t, contents)
 	want, last := map[string]string{}, Contents{}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/asofdb/asof/config"
 )
 
 const (
@@ -27,9 +29,10 @@ type piece struct {
 // uploader takes the changelog from the state store, and stores each full buffer
 // before a checkpoint asks for it.
 type uploader struct {
-	ctx    context.Context
-	series *Series
-	slots  chan struct{}
+	ctx     context.Context
+	series  *Series
+	slots   chan struct{}
+	drained chan struct{}
 
 	mu      sync.Mutex
 	pieces  []*piece
@@ -38,7 +41,7 @@ type uploader struct {
 }
 
 func newUploader(ctx context.Context, s *Series) *uploader {
-	return &uploader{ctx: ctx, series: s, slots: make(chan struct{}, maxUploads)}
+	return &uploader{ctx: ctx, series: s, slots: make(chan struct{}, maxUploads), drained: make(chan struct{}, 1)}
 }
 
 // add is the store's state.Changelog.
@@ -99,6 +102,16 @@ func (u *uploader) drop(n int) {
 		}
 	}
 	u.pieces = slices.Delete(u.pieces, 0, n)
+	select {
+	case u.drained <- struct{}{}:
+	default:
+	}
+}
+
+func (u *uploader) backlogged() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.refused > config.InFlightLimit.Get(u.series.config.Settings)
 }
 
 // close waits for the uploads, and returns the names of those that no draft took.

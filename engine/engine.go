@@ -149,8 +149,7 @@ func (e *Engine) seriesConfig(name string, s *config.Settings, log *slog.Logger)
 	return checkpoint.Config{
 		Storage: e.storage, Name: name, WorkDir: e.workDir(name), Log: log,
 		State:    state.Options{FS: e.config.FS, Cache: e.cache, Log: log},
-		Retained: config.CheckpointsRetained.Get(s), InlineThreshold: max(1, config.InlineThreshold.Get(s)),
-		MaterializeSize: config.MaterializeSize.Get(s), MaterializeInterval: config.MaterializeInterval.Get(s),
+		Settings: s,
 	}
 }
 
@@ -168,7 +167,7 @@ func (e *Engine) removeOrphans(ctx context.Context) error {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(c.jobs(), func(j *job) bool { return j.seriesName() == name }) {
-			if err := checkpoint.Remove(ctx, e.storage, name); err != nil {
+			if err := checkpoint.Remove(ctx, e.seriesConfig(name, e.config.Settings, e.config.Log)); err != nil {
 				return err
 			}
 		}

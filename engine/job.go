@@ -305,7 +305,7 @@ func (j *job) remove(ctx context.Context) error {
 		e.tables.Unhold(j.reader(scan))
 	}
 	e.wantCompaction()
-	err := errors.Join(j.closeSeries(), checkpoint.Remove(ctx, e.storage, j.seriesName()))
+	err := errors.Join(j.closeSeries(), checkpoint.Remove(ctx, e.seriesConfig(j.seriesName(), j.settings.Load(), j.log)))
 	_ = e.config.FS.Remove(e.workDir(j.seriesName())) // It stays until the next start if a query is still reading it.
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/asofdb/asof/checkpoint"
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -192,7 +193,9 @@ func TestAgreesWithAModelThroughRestartsAndCompactions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{config: testConfig(vfs.NewMem()), table: rapid.SampledFrom([]func() *Def{versioned, keyed, keyless}).Draw(t, "table")()}
 		m.table.Retention = 4 * time.Microsecond
-		m.config.MaterializeSize = rapid.SampledFrom([]int64{500, 0}).Draw(t, "materialize")
+		m.config.Settings = config.Defaults()
+		_, err := m.config.Settings.Set(config.MaterializeSize.Name(), rapid.SampledFrom([]string{"500", "256mb"}).Draw(t, "materialize"), config.AtStartup)
+		require.NoError(t, err)
 		m.open(t)
 		defer func() { require.NoError(t, m.store.Close()) }()
 		actions := map[string]func(*rapid.T){

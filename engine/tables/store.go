@@ -148,6 +148,12 @@ func (s *Store) isClosed() bool {
 	}
 }
 
+// CheckClaim returns an error that is checkpoint.ErrFenced if another process has taken over.
+func (s *Store) CheckClaim(ctx context.Context) error { return s.series.CheckClaim(ctx) }
+
+// Retained lists the store's checkpoints, oldest first.
+func (s *Store) Retained() []checkpoint.Info { return s.series.Retained() }
+
 // Records returns the catalog's records, as committed.
 func (s *Store) Records() (map[string][]byte, error) {
 	snapshot, err := s.series.Snapshot()
