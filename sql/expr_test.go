@@ -138,7 +138,7 @@ func TestTypeNames(t *testing.T) {
 	assert.Equal(t, "(a::interval)", show(parseExpr(t, "a::INTERVAL DAY(3) TO SECOND")))
 
 	for _, text := range []string{
-		"§jsonb", "§uuid", "§CHAR(3)", "§character", "int§[]", "int §ARRAY", "§ARRAY<INT>", "§MAP<INT, INT>", "§ROW(a INT)",
+		"§xml", "§CHAR(3)", "§character", "int §MULTISET", "§MULTISET<INT>", "MAP<§INT[], INT>", "ARRAY<§CHAR>",
 		"§numeric(39)", "§numeric(2, 3)", "§numeric(2, -1)", "§time with time zone", "§VARBINARY(4)", "interval §day", "interval§(3)",
 	} {
 		requireError(t, sqlerr.FeatureNotSupported, "SELECT a::"+text)
@@ -171,4 +171,15 @@ func TestIntervalQualifiersMoveIntoTheText(t *testing.T) {
 	requireError(t, sqlerr.FeatureNotSupported, "SELECT INTERVAL '1.25' §SECOND(1)")
 	// In Postgres, this is five seconds under the name minutes.
 	requireError(t, sqlerr.SyntaxError, "SELECT INTERVAL '5' §MINUTES FROM t")
+}
+
+func TestNestedTypeNames(t *testing.T) {
+	for text, want := range map[string]string{
+		"json": "jsonb", "uuid[3]": "uuid[]", "int ARRAY": "integer[]", "ARRAY<ARRAY<INT NOT NULL>>[]": "integer[][][]",
+		"MAP<STRING, ROW<orderId INT 'why', `a b` ARRAY<DATE>>>": `MAP<text, ROW<"orderId" integer, "a b" date[]>>`,
+		"ROW(a INT NULL, b ROW(c TEXT))":                         "ROW<a integer, b ROW<c text>>",
+	} {
+		cast := parseOne[*ast.Select](t, "SELECT a::"+text+"=b").Items[0].Expr.(*ast.Binary).Left.(*ast.Cast)
+		assert.Equal(t, want, cast.Type.String())
+	}
 }

@@ -24,7 +24,8 @@ var typeKinds = map[string]types.Kind{
 	"bytea": types.Bytea, "bytes": types.Bytea, "varbinary": types.Bytea,
 	"date": types.Date, "time": types.Time, "timestamp": types.Timestamp,
 	"timestamptz": types.Timestamptz, "timestamp_ltz": types.Timestamptz,
-	"interval": types.Interval,
+	"interval": types.Interval, "jsonb": types.JSONB, "json": types.JSONB, "uuid": types.UUID,
+	"array": types.Array, "row": types.Row, "map": types.Map,
 }
 
 // unbuiltTypes has the types that asof lacks, with what to use in their place.
@@ -32,17 +33,19 @@ var unbuiltTypes = func() map[string]string {
 	hints := map[string]string{}
 	for names, hint := range map[string]string{
 		// Taking CHAR(n) as text would change the results of comparisons and of ||.
-		"char character bpchar nchar national":                     "Use VARCHAR(n) or TEXT, which do not pad with spaces.",
-		"json jsonb jsonpath xml variant":                          "Use TEXT.",
-		"uuid inet cidr macaddr macaddr8 name tsvector tsquery":    "Use TEXT.",
-		"array map multiset row raw record":                        scalarTypesHint,
+		"char character bpchar nchar national": "Use VARCHAR(n) or TEXT, which do not pad with spaces.",
+		"jsonpath xml":                         "Use TEXT.",
+		"variant":                              "Use JSONB.",
+		"inet cidr macaddr macaddr8 name tsvector tsquery": "Use TEXT.",
+		"multiset":   multisetHint,
+		"raw record": "Use ROW<name type, ...> or BYTES.",
 		"point line lseg box path polygon circle":                  scalarTypesHint,
 		"int4range int8range numrange tsrange tstzrange daterange": scalarTypesHint,
 		"oid regclass regtype regproc regnamespace regrole pg_lsn": "Use BIGINT or TEXT.",
 		"serial serial2 serial4 serial8 smallserial bigserial":     "Use an integer type, and give the values in each INSERT.",
-		"binary bit varbit":                                        "Use BYTEA.",
-		"money":                                                    "Use NUMERIC(p, s).",
-		"timetz":                                                   "Use TIME or TIMESTAMPTZ.",
+		"binary bit varbit": "Use BYTEA.",
+		"money":             "Use NUMERIC(p, s).",
+		"timetz":            "Use TIME or TIMESTAMPTZ.",
 	} {
 		for name := range wordSet(names) {
 			hints[name] = hint
@@ -51,7 +54,10 @@ var unbuiltTypes = func() map[string]string {
 	return hints
 }()
 
-const scalarTypesHint = "Use a column of a scalar type for each part."
+const (
+	scalarTypesHint = "Use a column of a scalar type for each part."
+	multisetHint    = "Use MAP<T, INT>, which counts each element."
+)
 
 func (p *parser) typeName() types.Type {
 	pos := p.pos()
@@ -62,7 +68,7 @@ func (p *parser) typeName() types.Type {
 		name = "varchar"
 	case p.accept("double precision"):
 		name = "double"
-	case t.isName() || t.kind == wordToken && unbuiltTypes[t.text] != "":
+	case t.isName() || p.at("array") || t.kind == wordToken && unbuiltTypes[t.text] != "":
 		name = p.next().text
 	default:
 		fail(p.expected("a type"))
@@ -72,14 +78,13 @@ func (p *parser) typeName() types.Type {
 		fail(notSupported(pos, "type "+name, hint))
 	} else if !ok {
 		fail(sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name).At(pos).
-			Hint("The types are boolean, smallint, integer, bigint, real, double precision, numeric, text, varchar, bytea, date, time, timestamp, timestamptz and interval.").
+			Hint("The types are boolean, smallint, integer, bigint, real, double precision, numeric, text, varchar, bytea, date, time, timestamp, timestamptz, interval, jsonb, uuid, T[], ROW<...> and MAP<K, V>.").
 			Suggest(name, slices.Sorted(maps.Keys(typeKinds))))
 	}
-	t := p.modifiedType(pos, name, types.Of(kind))
-	if p.at("[") || p.at("array") || p.at("multiset") {
-		fail(notSupported(p.pos(), "an array type", scalarTypesHint))
+	if t := types.Of(kind); t.IsNested() {
+		return p.arraySuffixes(p.nestedType(kind))
 	}
-	return t
+	return p.arraySuffixes(p.modifiedType(pos, name, types.Of(kind)))
 }
 
 // modifiedType reads what follows the name of a type.

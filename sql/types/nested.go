@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 // parts is the inside of a nested type. There is one for each such type, so
@@ -31,6 +33,14 @@ func ArrayOf(elem Type) Type { return nestedOf(Array, elem.String()+"[]", Column
 // MapOf returns the type of maps from key to value.
 func MapOf(key, value Type) Type {
 	return nestedOf(Map, "MAP<"+key.String()+", "+value.String()+">", Column{Type: key}, Column{Type: value})
+}
+
+// CheckMapKey refuses the types that cannot be the key of a Map.
+func CheckMapKey(t Type) error {
+	if t.IsNested() || t.Kind == JSONB {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "a map key of type %s is not supported", t).Hint("Use a scalar type, such as text.")
+	}
+	return nil
 }
 
 // RowOf returns the type of rows with the given fields.

@@ -83,6 +83,8 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		{types.DecimalOf(12, 2), `"1.005"`}, {types.DecimalOf(38, 2), `1.5`}, {types.Of(types.Numeric), `1.5`},
 		{Text, `"é\n"`}, {Text, `{"a":[1]}`}, {Bytea, `"AP8Q"`}, {types.Of(types.Date), `"2026-01-01"`},
 		{types.Of(types.Time), `"10:00:00"`}, {types.Of(types.Timestamptz), `"2026-01-01T10:00:00+02:00"`},
+		{types.Of(types.UUID), `"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`}, {types.Of(types.JSONB), `{"b":[1.5,"\n"],"a":null}`},
+		{basket, `{"lines":[{"sku":"a","qty":1},null],"tags":{"z":1,"a":null}}`},
 	} {
 		columns.Columns = append(columns.Columns, Column(fmt.Sprint("c", i), c.typ))
 		fields = append(fields, fmt.Sprintf(`"C%d":%s`, i, c.value))

@@ -5,6 +5,7 @@ import (
 	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 )
 
 type decoder struct {
@@ -19,20 +20,13 @@ type decoding struct {
 }
 
 func newDecoder(spec format.Spec) (format.Decoder, error) {
+	rules, err := newRules(spec)
+	if err != nil {
+		return nil, err
+	}
 	d := &decoder{spec: spec}
 	d.states.New = func() *decoding {
-		rows := NewRowReader(spec.Columns, spec.Read, spec.Key)
-		if failOnMissingField.Get(spec.Options) == "true" {
-			rows.refuseMissing()
-		}
-		if unit, ok := units[timestampUnit.Get(spec.Options)]; ok {
-			for _, c := range spec.Read {
-				if spec.Columns[c].Type.IsTimestamp() {
-					rows.Convert(c, countsOf(unit))
-				}
-			}
-		}
-		return &decoding{scanner: scan.New(spec.Env), rows: rows}
+		return &decoding{scanner: scan.New(spec.Env), rows: rules.rowReader(spec.Columns, spec.Read, spec.Key)}
 	}
 	return d, nil
 }
@@ -88,12 +82,14 @@ func (d *decoding) array(i, row int) (end, n int, first error) {
 	if i = s.Space(i + 1); s.Buf[i] == ']' {
 		return i + 1, 0, nil
 	}
-	for ; ; i = s.Space(i + 1) {
+	for from, before := i, d.rows.size(); ; i = s.Space(i + 1) {
 		switch {
 		case first != nil:
 			i = s.Skip(i, 1)
 		case s.Buf[i] == '{':
-			i, first = d.rows.Read(s, i, 1, row+n)
+			if i, first = d.rows.Read(s, i, 1, row+n); first == nil {
+				first = types.CheckGrowth(d.rows.size()-before, i-from)
+			}
 		default:
 			i, first = d.notAnObject(i, 1)
 		}

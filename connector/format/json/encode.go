@@ -1,21 +1,19 @@
 package json
 
 import (
-	"encoding/base64"
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/asofdb/asof/connector/format"
-	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 )
 
 type encoder struct {
-	columns   []encodedColumn
-	skipNulls bool
-	separator byte // between a date and a time
+	columns []encodedColumn
+	ValueWriter
 }
 
 type encodedColumn struct {
@@ -33,6 +31,8 @@ type output struct {
 	// minute is the start of the last timestamp's minute, and minuteText its text.
 	minute     int64
 	minuteText [16]byte
+	// err says why the row in hand cannot be written.
+	err error
 }
 
 // room is enough for a short lead and a cell.
@@ -57,12 +57,9 @@ func (o *output) adopt(appended []byte) int {
 var errBatchTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "the JSON of one batch of rows is larger than 4 GiB")
 
 func newEncoder(spec format.Spec) (format.Encoder, error) {
-	e := &encoder{skipNulls: ignoreNullFields.Get(spec.Options) == "true", separator: ' '}
-	if timestampFormat.Get(spec.Options) == "ISO-8601" {
-		e.separator = 'T'
-	}
+	e := &encoder{ValueWriter: *NewValueWriter(spec.Options)}
 	for _, c := range spec.Columns {
-		column := encodedColumn{lead: append(appendString([]byte{','}, []byte(c.Name)), ':'), kind: c.Type.Kind}
+		column := encodedColumn{lead: append(AppendString([]byte{','}, []byte(c.Name)), ':'), kind: c.Type.Kind}
 		copy(column.short[:], column.lead)
 		if c.Type.IsInteger() {
 			column.kind = types.Int8
@@ -87,9 +84,9 @@ func (e *encoder) Encode(b *vector.Batch, cols []*vector.Vector, suffix string) 
 		for i := range len(suffix) {
 			o.buf[n+1+i] = suffix[i]
 		}
-		if n += 1 + len(suffix); n > math.MaxUint32 {
-			n = start
-			b.Fail(row, errBatchTooLarge)
+		if n += 1 + len(suffix); n > math.MaxUint32 || o.err != nil {
+			b.Fail(row, cmp.Or(o.err, error(errBatchTooLarge)))
+			n, o.err = start, nil
 		}
 		records.Offsets = append(records.Offsets, uint32(n))
 	}
@@ -123,7 +120,7 @@ func (e *encoder) putRow(o *output, n int, cols []*vector.Vector, row int) int {
 			if size := end - from; size <= 32 && from+32 <= cap(v.Data) && to.putShortString((*[32]byte)(v.Data[from:from+32:from+32]), size) {
 				n += size + 2
 			} else {
-				n = o.adopt(appendString(o.buf[:n], v.Data[from:end]))
+				n = o.adopt(AppendString(o.buf[:n], v.Data[from:end]))
 			}
 		case c.kind == types.Int8:
 			n += to.putInteger(v.Ints[row])
@@ -136,10 +133,16 @@ func (e *encoder) putRow(o *output, n int, cols []*vector.Vector, row int) int {
 		case c.kind == types.Decimal && len(v.Ints) > 0:
 			n += len(types.AppendNarrowDecimal(to[:0], v.Ints[row], v.Type.Scale))
 		default:
-			n = o.adopt(appendOther(o.buf[:n], v.Type, v.Value(row)))
+			n = e.putOther(o, n, v, row)
 		}
 	}
 	return n
+}
+
+func (e *encoder) putOther(o *output, n int, v *vector.Vector, row int) int {
+	written, err := e.Append(o.buf[:n], v.Type, v.Value(row))
+	o.err = cmp.Or(o.err, err)
+	return o.adopt(written)
 }
 
 func (o *output) setMinute(micros int64, separator byte) {
@@ -148,55 +151,4 @@ func (o *output) setMinute(micros int64, separator byte) {
 	o.minute = micros - clock%types.MicrosPerMinute
 	copy(o.minuteText[:], types.AppendTimestamp(text[:0], o.minute))
 	o.minuteText[len("2006-01-02")] = separator
-}
-
-func appendOther(dst []byte, t types.Type, x types.Value) []byte {
-	switch t.Kind {
-	case types.Bool:
-		if x.Int != 0 {
-			return append(dst, "true"...)
-		}
-		return append(dst, "false"...)
-	case types.Bytea:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), x.Bytes), '"')
-	case types.Unknown:
-		return appendString(dst, x.Bytes)
-	case types.Decimal:
-		return types.AppendText(dst, t, x)
-	case types.Float4, types.Float8:
-		if !math.IsNaN(x.Float) && !math.IsInf(x.Float, 0) {
-			return types.AppendText(dst, t, x)
-		}
-	case types.Numeric:
-		if types.SpecialOf(x.Bytes) == types.Finite {
-			return append(dst, x.Bytes...)
-		}
-	}
-	return append(types.AppendText(append(dst, '"'), t, x), '"')
-}
-
-var escapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
-
-// appendString appends text, which is valid UTF-8, as a JSON string.
-func appendString(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		i := 0
-		for i+8 <= len(text) && scan.Special(scan.Word(text, i)) == 0 {
-			i += 8
-		}
-		for i < len(text) && text[i] >= ' ' && escapes[text[i]] == 0 {
-			i++
-		}
-		if dst = append(dst, text[:i]...); i == len(text) {
-			return append(dst, '"')
-		}
-		if c := text[i]; escapes[c] != 0 {
-			dst = append(dst, '\\', escapes[c])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		text = text[i+1:]
-	}
 }

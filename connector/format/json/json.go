@@ -24,6 +24,8 @@ var (
 	timestampFormat    = connector.Option{Key: "timestamp-format.standard", Default: "SQL", Values: []string{"SQL", "ISO-8601"}}
 	timestampUnit      = connector.Option{Key: "timestamp-unit", Values: []string{"s", "ms", "us", "ns"}}
 	ignoreNullFields   = connector.Option{Key: "encode.ignore-null-fields", Default: "false", Values: connector.Booleans}
+	mapNullKeyMode     = connector.Option{Key: "map-null-key.mode", Default: "FAIL", Values: []string{"FAIL", "DROP", "LITERAL"}}
+	mapNullKeyLiteral  = connector.Option{Key: "map-null-key.literal", Default: "null"}
 )
 
 var units = map[string]format.Unit{
@@ -31,7 +33,4 @@ var units = map[string]format.Unit{
 }
 
 // MapOptions lists the options that Flink gives every JSON format for writing maps.
-var MapOptions = []connector.Option{
-	{Key: "map-null-key.mode", Values: []string{"FAIL", "DROP", "LITERAL"}, NoEffect: "there is no map type"},
-	{Key: "map-null-key.literal", NoEffect: "there is no map type"},
-}
+var MapOptions = []connector.Option{mapNullKeyMode, mapNullKeyLiteral}

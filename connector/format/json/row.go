@@ -1,7 +1,6 @@
 package json
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/asofdb/asof/connector"
@@ -28,11 +27,11 @@ type RowReader struct {
 
 // field is a physical column.
 type field struct {
-	name    string
-	typ     types.Type
-	slot    *scan.Slot
-	convert Converter // nil for plain JSON
-	read    bool
+	name string
+	typ  types.Type
+	slot *scan.Slot
+	valueReader
+	read bool
 	// required says why the column cannot be NULL, if it cannot.
 	required string
 	present  bool // the field must be there, if only as null
@@ -42,9 +41,7 @@ type field struct {
 
 func (f *field) tracked() bool { return f.read || f.required != "" || f.present }
 
-// NewRowReader returns a reader of the physical columns among those listed in
-// read. Columns of key, and NOT NULL ones, must have values even if not read.
-func NewRowReader(columns []connector.Column, read, key []int) *RowReader {
+func (rules rules) rowReader(columns []connector.Column, read, key []int) *RowReader {
 	r := new(RowReader)
 	var names []string
 	for i, c := range columns {
@@ -52,7 +49,10 @@ func NewRowReader(columns []connector.Column, read, key []int) *RowReader {
 			r.places = append(r.places, -1)
 			continue
 		}
-		f := field{name: c.Name, typ: c.Type, read: slices.Contains(read, i)}
+		f := field{name: c.Name, typ: c.Type, read: slices.Contains(read, i), present: rules.refuseMissing}
+		if f.read {
+			f.valueReader = rules.reader(c.Type)
+		}
 		if slices.Contains(key, i) {
 			f.required = "part of the primary key"
 		} else if c.NotNull {
@@ -86,13 +86,6 @@ func (f *field) setSlot() {
 	}
 }
 
-func (r *RowReader) refuseMissing() {
-	for i := range r.fields {
-		r.fields[i].present = true
-	}
-	r.setSlots()
-}
-
 // Into says where the values of a physical column that is read go.
 func (r *RowReader) Into(column int, v *vector.Vector) { r.fields[r.places[column]].slot.Out = v }
 
@@ -107,6 +100,19 @@ func (r *RowReader) Convert(column int, c Converter) {
 // Missing returns how many of the columns that are read or required had no
 // field in the last object.
 func (r *RowReader) Missing() int { return r.tracked - r.names.Met() }
+
+// Surprises returns a count that rises if an object's fields may differ from the last one's.
+func (r *RowReader) Surprises() uint64 { return r.names.Surprises }
+
+// size returns how many bytes the values of variable width take in the columns.
+func (r *RowReader) size() (n int) {
+	for i := range r.fields {
+		if f := &r.fields[i]; f.read {
+			n += len(f.slot.Out.Data)
+		}
+	}
+	return n
+}
 
 // Read appends the object at i, which lies inside depth others, to columns that
 // have row rows, and returns where it ends. A fault of syntax is left in s. After
@@ -146,31 +152,25 @@ func (r *RowReader) readField(s *scan.Scanner, at *scan.Field, i, depth, row int
 	if !f.read {
 		return s.Skip(i, depth)
 	}
-	x, end := s.Value(i, depth)
-	if s.Err() != nil {
-		r.null(f, "malformed")
-	} else if err := f.append(x); err != nil {
-		cause := sqlerr.From(err)
-		cause.Message = fmt.Sprintf("field %q: cannot read %s as %s: %s", f.name, s.Excerpt(i, end), f.typ, cause.Message)
-		f.err, r.faulty = cause, true
+	end, err := f.readValue(s, i, depth)
+	if err != nil {
+		f.err, r.faulty = within(err, "field %q", f.name), true
 	}
 	return end
 }
 
-func (f *field) append(x scan.Value) error {
+// readValue is valueReader.read, and also tells the slot what a timestamp stood for.
+func (f *field) readValue(s *scan.Scanner, i, depth int) (int, error) {
 	v := f.slot.Out
-	switch {
-	case f.convert != nil:
-		return f.convert(v, x)
-	case x.Kind == scan.String && f.typ.IsTimestamp():
-		micros, err := types.ParseTimestamp(x.Text, true)
-		if err == nil {
+	if f.convert == nil && f.typ.IsTimestamp() && s.Buf[i] == '"' {
+		x, end := s.Value(i, depth)
+		if micros, err := types.ParseTimestamp(x.Text, true); err == nil {
 			f.slot.Remember(x.Text, micros)
 			v.Ints = append(v.Ints, types.RoundTimestamp(micros, f.typ.Scale))
+			return end, nil
 		}
-		return err
 	}
-	return AppendValue(v, x)
+	return f.valueReader.read(s, i, depth, v)
 }
 
 func (r *RowReader) null(f *field, how string) {

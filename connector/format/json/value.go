@@ -19,11 +19,14 @@ var (
 			Hint("Set it to 's', 'ms', 'us' or 'ns', or declare the column as bigint.")
 )
 
-// AppendValue is the Converter of plain JSON. A text column takes any value,
-// and other types read a string as Postgres does, except that bytea is base64
+// AppendValue is the Converter of plain JSON. A text or jsonb column takes any
+// value, and other scalar types read a string as Postgres does, except that bytea is base64
 // and a timestamp with an offset is always moved to UTC.
 func AppendValue(v *vector.Vector, x scan.Value) (err error) {
 	t := v.Type
+	if t.IsNested() {
+		return appendNested(v, x)
+	}
 	if err := checkKind(t, x.Kind); err != nil {
 		return err
 	}
@@ -39,8 +42,16 @@ func AppendValue(v *vector.Vector, x scan.Value) (err error) {
 		v.Data, err = AppendBase64(v.Data, x.Text)
 		v.EndBytes()
 		return err
-	case types.Numeric:
-		v.Data, err = types.AppendNumeric(v.Data, x.Text)
+	case types.JSONB:
+		if x.Kind == scan.String {
+			v.Data, err = types.AppendJSONString(v.Data, x.Text), types.CheckText(x.Text)
+		} else {
+			v.Data, err = types.AppendJSONB(v.Data, x.Text)
+		}
+		v.EndBytes()
+		return err
+	case types.Numeric, types.UUID:
+		v.Data, err = types.AppendParsed(v.Data, t, x.Text)
 		v.EndBytes()
 		return err
 	case types.Int2, types.Int4, types.Int8:
@@ -60,18 +71,22 @@ func checkKind(t types.Type, kind scan.Kind) error {
 	switch {
 	case kind == scan.Broken:
 		return errBroken
-	case kind == scan.String, t.Kind == types.Text, kind == scan.Bool && t.Kind == types.Bool:
+	case kind == scan.String, t.Kind == types.Text, t.Kind == types.JSONB, kind == scan.Bool && t.Kind == types.Bool:
 		return nil
 	case kind == scan.Number:
 		switch t.Kind {
 		case types.Timestamp, types.Timestamptz:
 			return errNoUnit
-		case types.Bytea, types.Date, types.Time, types.Interval:
+		case types.Bytea, types.Date, types.Time, types.Interval, types.UUID:
 		default:
 			return nil
 		}
 	}
-	return sqlerr.New(sqlerr.DatatypeMismatch, "it is %s", kind).Hint("A text column can hold any JSON value.")
+	return errKind(kind)
+}
+
+func errKind(kind scan.Kind) error {
+	return sqlerr.New(sqlerr.DatatypeMismatch, "it is %s", kind).Hint("A text or jsonb column can hold any JSON value.")
 }
 
 // AppendBase64 appends the bytes that text stands for, with or without its padding.

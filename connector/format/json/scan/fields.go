@@ -43,6 +43,9 @@ type maskedWord struct{ word, mask uint64 }
 type Fields struct {
 	// Slots has an entry for each name.
 	Slots []Slot
+	// Surprises counts the fields, and the ends of objects, that were not the
+	// expected ones. While it stands still, each object has the last one's fields.
+	Surprises uint64
 
 	object uint64 // counts objects
 	met    int    // counts the names met in this one
@@ -111,6 +114,7 @@ func (f *Fields) Next(s *Scanner, at *Field, i, depth int) (*Field, int) {
 	for {
 		var atValue bool
 		if at, i, atValue = f.quick(s.Buf, at, i); !atValue {
+			f.Surprises++
 			key := guessKey(s.Buf, i)
 			if guess := f.guesses[key]; guess != nil && guessed != i && (byte(guess.words[0]) == '{') == (at == &f.start) {
 				at.next, guessed = guess, i
