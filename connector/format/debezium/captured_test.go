@@ -2,6 +2,7 @@ package debezium_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -60,15 +61,16 @@ func TestCapturedEventsGiveWhatPostgresHeld(t *testing.T) {
 		"-D 4" + nulls(18), "-D 4" + nulls(18), "+I 5" + fourth,
 		"-D 2" + nulls(18), "-D 2" + nulls(18),
 		"+I 7" + nulls(9) + "|" + strings.Repeat("x", 2500) + `|\x` + strings.Repeat("79", 2500) + nulls(7),
+		"+I 7|NULL|NULL|1" + nulls(15),
 	}
 	for _, name := range []string{"bare", "schemas"} {
 		t.Run(name, func(t *testing.T) {
 			b := decode(t, everything(), captured(t, name)...)
 			require.Equal(t, want, Rows(b))
-			assert.Equal(t, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11}, b.Records)
-			require.Len(t, b.Rejects, 2)
-			assert.ErrorContains(t, b.Rejects[0].Err, `field "c_date": cannot read -2147472692 as date: as days it is outside the years 1 to 9999`)
-			assert.Regexp(t, `"c_text" holds __debezium_unavailable_value.*REPLICA IDENTITY FULL`, b.Rejects[1].Err.Error())
+			assert.Equal(t, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12}, b.Records)
+			require.Len(t, b.Rejects, 1)
+			assert.ErrorContains(t, b.Rejects[0].Err, `field "c_date": cannot read -2147472692 as date: it stands for an infinite`)
+			assert.Equal(t, &vector.Bitmap{1<<10 | 1<<11}, b.Changes[11].Unchanged)
 
 			for row, phase := range []vector.Phase{vector.Snapshot, vector.Snapshot, vector.SnapshotLast, vector.Live} {
 				assert.Equal(t, phase, b.Changes[row].Phase)
@@ -97,14 +99,19 @@ func TestCapturedPlaceholdersMatterOnlyInColumnsThatAreRead(t *testing.T) {
 	assert.Equal(t, []string{"+I 7|1"}, Rows(decode(t, keyed(Column("id", Int8), Column("c_int4", Int4)), update)))
 	for _, typ := range []types.Type{Bytea, Text} {
 		b := decode(t, keyed(Column("id", Int8), Column("c_bytea", typ)), update)
-		require.Len(t, b.Rejects, 1)
-		assert.ErrorContains(t, b.Rejects[0].Err, "TOAST")
+		require.Equal(t, []string{"+I 7|NULL"}, Rows(b))
+		assert.Equal(t, &vector.Bitmap{1 << 1}, b.Changes[0].Unchanged)
 	}
 }
 
 func TestSteadyStateAllocatesNothing(t *testing.T) {
 	bare, wrapped := captured(t, "bare"), captured(t, "schemas")
-	records := append(append(bare[2:10:10], wrapped[2:10]...), bare[0], wrapped[0])
+	for _, records := range [][]format.Record{bare, wrapped} {
+		testAllocations(t, slices.Concat(records[2:10], records[:1], records[11:]))
+	}
+}
+
+func testAllocations(t *testing.T, records []format.Record) {
 	spec := everything()
 	spec.Columns = append(spec.Columns, Metadata("source.table", Text), Metadata("source.timestamp", Scaled(types.Timestamptz, 3)))
 	spec.Read = All(len(spec.Columns))

@@ -76,7 +76,7 @@ func TestEventsOfAKeyedTable(t *testing.T) {
 		`{"after":{"id":1,"v":"a"},"op":"c","x":tru}`:                      "!invalid JSON at byte 40",
 		`{"after":{"id":1,"v":"a"},"op":"c","source":{"ts_ms":"x"}}`:       `!field "source.ts_ms" is "x"`,
 		`{"schema":{"fields":1},"payload":{"op":"t"}}`:                     "!not a Kafka Connect schema",
-		`{"after":{"id":1,"v":["__debezium_unavailable_value"]},"op":"u"}`: "!TOAST",
+		`{"after":{"id":1,"v":["__debezium_unavailable_value"]},"op":"u"}`: "+I 1|NULL",
 	} {
 		check(t, spec, `{"id":9}`, value, want)
 	}
@@ -117,6 +117,7 @@ func TestATableWithNoKeyRetractsWholeRows(t *testing.T) {
 		`{"before":null,"after":{"id":1,"v":"b"},"op":"u"}`:       partial,
 		`{"before":{"id":1},"after":{"id":1,"v":"b"},"op":"u"}`:   partial,
 		`{"before":{"id":1},"op":"d"}`:                            partial,
+		`{"op":"t"}`:                                              "!the table has no primary key",
 		`{"before":{"id":1,"v":""},"op":"d"}`:                     partial,
 	} {
 		check(t, Spec(Column("id", Int4), Column("v", Text)), `{"id":1}`, value, want)

@@ -1,28 +1,34 @@
 package debezium
 
 import (
+	"strconv"
+
 	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 )
 
-// event is what one pass over a message finds. A position of 0 is a part that
-// is null or missing.
-type event struct {
-	tombstone bool
-	op        byte
-	phase     vector.Phase // that a snapshot row would have
-	schema    *schema
+// Event is what an Encoding finds in a record, apart from its rows.
+type Event struct {
+	// Tombstone is set for a value that is null.
+	Tombstone bool
+	// Flat is set for a value that is a row with no envelope, and then is both
+	// the Before and the After. Builder.Flat says which values are.
+	Flat bool
+	// HasBefore and HasAfter say which rows of an envelope are not null.
+	HasBefore, HasAfter bool
+	// Schema is the text of the schema that came with the value, or nil.
+	Schema []byte
 
-	before, after int
-	depth         int // of before and after
-	// afterRead is set if after is in the batch already, or afterErr says why not.
-	afterRead bool
-	afterErr  error
-
+	op                byte
+	deleted           bool
+	phase             vector.Phase // that a snapshot row would have
 	changed, ingested stamp
-	hasName           [len(metadataKeys)]bool
+	names             [tableName - databaseName + 1]span
+	properties        []byte // the items of a map
+	text              []byte // that the spans are of
 	err               error
 }
 
@@ -32,152 +38,127 @@ type stamp struct {
 	known, precise bool
 }
 
-// The fields of an envelope or its wrapper, and those of its source.
+// span is a copy of some text. The zero span is null.
+type span struct {
+	from, to int32
+	valid    bool
+}
+
+// Reset forgets all that was said of the event.
+func (e *Event) Reset() {
+	properties, text := e.properties[:0], e.text[:0]
+	*e = Event{}
+	e.phase, e.properties, e.text = vector.Snapshot, properties, text
+}
+
+func (e *Event) keep(text []byte) span {
+	from := len(e.text)
+	e.text = append(e.text, text...)
+	return span{from: int32(from), to: int32(len(e.text)), valid: true}
+}
+
+// Attribute is a field that says something of an event.
+type Attribute uint8
+
+// NoAttribute is a field that can be skipped.
+const NoAttribute Attribute = 0
+
 const (
-	envelopeBefore = iota
-	envelopeAfter
-	envelopeSource
-	envelopeOp
-	envelopeSchema
-	envelopePayload
-	envelopeMillis
-	envelopeMicros
+	operation Attribute = iota + 1
+	deletion
+	snapshot
+	changedMillis
+	changedMicros
+	ingestedMillis
+	ingestedMicros
+	databaseName
+	schemaName
+	tableName
 )
 
-const (
-	sourceMillis = iota
-	sourceMicros
-	sourceSnapshot
-	sourceDatabase
-	sourceSchema
-	sourceTable
-)
-
-func envelopeFields(d *decoder) *scan.Fields {
-	names := []string{"before", "after", "source", "op", "schema", "payload", "ts_ms", "ts_us"}
-	if !d.reads(metaIngested) {
-		names = names[:envelopeMillis]
-	}
-	return scan.NewFields(names...)
+// attributes gives each one's path in an envelope, and then the names that
+// ExtractNewRecordState gives it in a flattened row.
+var attributes = [...][]string{
+	operation:      {"op", "__op"},
+	deletion:       {"__deleted"},
+	snapshot:       {"source.snapshot", "__source_snapshot", "__snapshot"},
+	changedMillis:  {"source.ts_ms", "__source_ts_ms"},
+	changedMicros:  {"source.ts_us", "__source_ts_us"},
+	ingestedMillis: {"ts_ms", "__ts_ms"},
+	ingestedMicros: {"ts_us", "__ts_us"},
+	databaseName:   {"source.db", "__source_db", "__db"},
+	schemaName:     {"source.schema", "__source_schema", "__schema"},
+	tableName:      {"source.table", "__source_table", "__table"},
 }
 
-func sourceFields(d *decoder) *scan.Fields {
-	names := []string{"ts_ms", "ts_us", "snapshot", "db", "schema", "table"}
-	if !d.reads(metaDatabase) && !d.reads(metaSchema) && !d.reads(metaTable) {
-		names = names[:sourceDatabase]
+// SetInt gives an attribute a value that is a whole number.
+func (e *Event) SetInt(a Attribute, n int64) {
+	to, unit := &e.changed, format.Milliseconds
+	switch a {
+	case changedMillis:
+	case changedMicros:
+		unit = format.Microseconds
+	case ingestedMillis:
+		to = &e.ingested
+	case ingestedMicros:
+		to, unit = &e.ingested, format.Microseconds
+	default:
+		var digits [20]byte
+		e.setText(a, strconv.AppendInt(digits[:0], n, 10))
+		return
 	}
-	return scan.NewFields(names...)
+	micros, ok := unit.Micros(n)
+	if precise := unit == format.Microseconds; !ok {
+		e.badTime(a, strconv.FormatInt(n, 10))
+	} else if precise || !to.precise {
+		*to = stamp{micros: micros, known: true, precise: precise}
+	}
 }
 
-// readEvent fills d.event from a message, and checks all of its syntax.
-func (d *decoding) readEvent(message []byte) error {
-	s, e := d.value, &d.event
-	*e = event{phase: vector.Snapshot}
-	if len(message) == 0 {
-		e.tombstone = true
-		return nil
+// SetText gives an attribute any other value but null. A boolean is "true" or "false".
+func (e *Event) SetText(a Attribute, text []byte) {
+	if a < changedMillis || a > ingestedMicros {
+		e.setText(a, text)
+	} else if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		e.SetInt(a, n)
+	} else {
+		e.badTime(a, scan.Quote(text, 80))
 	}
-	if err := s.Finish(d.readEnvelope(s.Start(message), 0)); err != nil {
-		return err
-	}
-	return e.err
 }
 
-// readEnvelope reads an envelope, or at depth 0 its wrapper. A keyed table's
-// after image is decoded as it is met, since nearly every event comes to that.
-func (d *decoding) readEnvelope(i, depth int) int {
-	s, e, fields := d.value, &d.event, d.envelopes[depth]
-	if s.IsNull(i) {
-		e.tombstone = true
-		return i + len("null")
-	}
-	var wrapped *schema
-	payload, hasSchema := 0, false
-	at, i := fields.First(s, i, depth)
-	for ; at.Index != scan.End; at, i = fields.Next(s, at, i, depth) {
-		switch {
-		case at.Index == envelopeBefore:
-			e.before, e.depth = d.imageAt(i, "before"), depth+1
-			i = s.Skip(i, depth+1)
-		case at.Index == envelopeAfter:
-			if e.afterRead {
-				d.dropUnfinished()
-			}
-			e.after, e.depth = d.imageAt(i, "after"), depth+1
-			if e.afterRead = e.after != 0 && d.key != nil; e.afterRead {
-				i, e.afterErr = d.row.read(s, i, depth+1, d.batch.Len, e.schema)
-			} else {
-				i = s.Skip(i, depth+1)
-			}
-		case at.Index == envelopeSource && s.Buf[i] == '{':
-			i = d.readSource(i, depth+1)
-		case at.Index == envelopeOp:
-			i = d.readOp(i, depth+1)
-		case at.Index == envelopeMillis, at.Index == envelopeMicros:
-			i = d.readStamp(&e.ingested, at.Index == envelopeMicros, "", i, depth+1)
-		case at.Index == envelopeSchema && depth == 0:
-			var err error
-			if wrapped, i, err = d.valueSchema.read(s, i); err != nil {
-				e.err = err
-			}
-			hasSchema = true
-		case at.Index == envelopePayload && depth == 0 && hasSchema:
-			e.schema, payload = wrapped, 0
-			i = d.readEnvelope(i, 1)
-		case at.Index == envelopePayload && depth == 0:
-			payload, i = i, s.Skip(i, 1)
+func (e *Event) setText(a Attribute, text []byte) {
+	switch a {
+	case operation:
+		switch string(text) {
+		case "c", "u", "d", "r", "t", "m":
+			e.op = text[0]
 		default:
-			i = s.Skip(i, depth+1)
+			e.err = sqlerr.New(sqlerr.DataException, `field "op" of a Debezium event is %s, not one of c, u, d, r, t and m`, scan.Quote([]byte(string(text)), 80))
 		}
+	case deletion:
+		if e.deleted = string(text) == "true"; !e.deleted && string(text) != "false" {
+			e.err = sqlerr.New(sqlerr.DataException, `field "__deleted" is %s, not "true" or "false"`, scan.Quote([]byte(string(text)), 80))
+		}
+	case snapshot:
+		e.phase = phaseOf(text)
+	case databaseName, schemaName, tableName:
+		e.names[a-databaseName] = e.keep(text)
 	}
-	if payload != 0 && s.Err() == nil {
-		e.schema = wrapped
-		d.readEnvelope(payload, 1)
-	}
-	return i
 }
 
-// imageAt returns i if an object is there, and otherwise 0.
-func (d *decoding) imageAt(i int, name string) int {
-	if d.value.Buf[i] == '{' {
-		return i
+func (e *Event) badTime(a Attribute, value string) {
+	unit := format.Milliseconds
+	if a == changedMicros || a == ingestedMicros {
+		unit = format.Microseconds
 	}
-	if !d.value.IsNull(i) {
-		d.event.err = sqlerr.New(sqlerr.DataException, "field %q of a Debezium event must be an object or null", name)
-	}
-	return 0
+	e.err = sqlerr.New(sqlerr.DatetimeFieldOverflow, "field %q is %s, which is not a count of %s within the years 1 to 9999",
+		attributes[a][0], value, unit)
 }
 
-func (d *decoding) readOp(i, depth int) int {
-	x, end := d.value.Value(i, depth)
-	if x.Kind == scan.String && len(x.Text) == 1 {
-		switch op := x.Text[0]; op {
-		case 'c', 'u', 'd', 'r', 't', 'm':
-			d.event.op = op
-			return end
-		}
-	}
-	d.event.err = sqlerr.New(sqlerr.DataException, `field "op" of a Debezium event is %s, not one of c, u, d, r, t and m`, d.value.Excerpt(i, end))
-	return end
-}
-
-func (d *decoding) readSource(i, depth int) int {
-	s, e := d.value, &d.event
-	at, i := d.source.First(s, i, depth)
-	for ; at.Index != scan.End; at, i = d.source.Next(s, at, i, depth) {
-		if at.Index <= sourceMicros {
-			i = d.readStamp(&e.changed, at.Index == sourceMicros, "source.", i, depth+1)
-			continue
-		}
-		var x scan.Value
-		if x, i = s.Value(i, depth+1); at.Index == sourceSnapshot {
-			e.phase = phaseOf(x.Text)
-			continue
-		}
-		key := at.Index - sourceDatabase + metaDatabase
-		d.names[key], e.hasName[key] = append(d.names[key][:0], x.Text...), x.Kind == scan.String
-	}
-	return i
+// AddProperty notes a field of "source" as text, if Builder.ReadsProperties.
+// A nil value is null.
+func (e *Event) AddProperty(name, value []byte) {
+	e.properties = types.AppendItem(types.AppendBytesItem(e.properties, name), propertiesType.Elem(), types.Value{Bytes: value, Null: value == nil})
 }
 
 func phaseOf(snapshot []byte) vector.Phase {
@@ -188,23 +169,4 @@ func phaseOf(snapshot []byte) vector.Phase {
 		return vector.Live
 	}
 	return vector.Snapshot
-}
-
-func (d *decoding) readStamp(to *stamp, precise bool, path string, i, depth int) int {
-	s, unit, name := d.value, format.Milliseconds, "ts_ms"
-	if precise {
-		unit, name = format.Microseconds, "ts_us"
-	}
-	n, end := scan.Int(s.Buf, i)
-	if micros, ok := unit.Micros(n); ok && end > 0 {
-		if precise || !to.precise {
-			*to = stamp{micros: micros, known: true, precise: precise}
-		}
-		return end
-	}
-	if end = s.Skip(i, depth); !s.IsNull(i) {
-		d.event.err = sqlerr.New(sqlerr.DatetimeFieldOverflow, "field %q is %s, which is not a count of %s within the years 1 to 9999",
-			path+name, s.Excerpt(i, end), unit)
-	}
-	return end
 }

@@ -1,8 +1,7 @@
 package debezium
 
 import (
-	"fmt"
-
+	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json/scan"
 )
 
@@ -41,49 +40,40 @@ func (k *messageKey) open(key []byte) (at, depth int, wrapped *schema, err error
 	return payload, 1, wrapped, err
 }
 
-// readMessageKey fills keyColumns from a message's key, and reports whether that
-// has them all. A key of one column may be its bare value.
-func (d *decoding) readMessageKey(key []byte) (found bool, err error) {
-	if len(key) == 0 {
-		return false, nil
-	}
-	s := d.messageKey.scanner
-	at, depth, schema, err := d.messageKey.open(key)
+// ReadKey also takes, for a key of one column, its bare value.
+func (d *jsonEncoding) ReadKey(r *format.Record, to *Image) (found bool, err error) {
+	s, m := d.messageKey.scanner, d.images[to.ID]
+	at, depth, schema, err := d.messageKey.open(r.Key)
 	switch {
 	case err != nil:
+		return false, err
 	case s.Buf[at] == '{':
-		if err = d.readKey(s, at, depth, schema); d.key.reader.Missing() > 0 {
+		if _, err = m.read(s, at, depth, 0, schema); m.reader.Missing() > 0 {
 			return false, nil
 		}
-	case len(d.keyColumns) > 1 || s.IsNull(at):
+	case len(to.Read) > 1 || s.IsNull(at):
 		return false, nil
 	default:
+		var whole *connectSchema
+		if schema != nil {
+			whole = schema.root
+		}
 		x, _ := s.Value(at, depth)
-		d.keyColumns[0].Truncate(0)
-		err = d.key.convertAlone(x, schema)
+		err = d.values.append(to.Out[to.Read[0]], whole, x)
 	}
-	if err != nil {
-		return false, fmt.Errorf("in the message's key: %w", err)
-	}
-	return true, nil
+	return err == nil, err
 }
 
-// onlyKeyIsFilled reports whether the event's before image is what Postgres's
-// default replica identity gives: the fields of the message's key, and beside
-// them only nulls and the filler that stands in for them in NOT NULL columns.
-func (d *decoding) onlyKeyIsFilled(key []byte) bool {
-	if len(key) == 0 {
-		return false
-	}
-	keyAt, keyDepth, _, err := d.messageKey.open(key)
+func (d *jsonEncoding) OnlyKeyInBefore(r *format.Record) bool {
+	keyAt, keyDepth, _, err := d.messageKey.open(r.Key)
 	if err != nil || d.messageKey.scanner.Buf[keyAt] != '{' {
 		return false
 	}
 	s, others := d.value, false
-	for name, i := s.Name(d.event.before, true); name.Kind != scan.Null; name, i = s.Name(i, false) {
+	for name, i := s.Name(d.parts[Before], true); name.Kind != scan.Null; name, i = s.Name(i, false) {
 		inKey := hasField(d.messageKey.scanner, keyAt, keyDepth, name.Text)
 		var x scan.Value
-		if x, i = s.Value(i, d.event.depth+1); !inKey && !isFiller(x.Text) {
+		if x, i = s.Value(i, d.depth+1); !inKey && !isFiller(x.Text) {
 			return false
 		}
 		others = others || !inKey

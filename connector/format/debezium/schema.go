@@ -3,117 +3,105 @@ package debezium
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/asofdb/asof/connector"
-	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json/scan"
+	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 // schema is what the schema of a key or a value says of a table's columns.
 type schema struct {
 	text    []byte
-	columns []logical
-	whole   logical // of a key that is one bare value
+	root    *connectSchema
+	columns []*connectSchema // nil for one that has no field
+	fields  []vector.Field
 }
 
-// logical is the meaning of a field, where its JSON does not show it. The zero
-// value is for a field that no schema describes.
-type logical struct {
-	described bool
-	// unit is what a number counts, and origin from when.
-	unit   format.Unit
-	origin origin
-	// decimal is set for base64 digits, with scale of them after the point.
-	decimal bool
-	scale   int32
-	// variable is set for an object that holds such digits and their scale.
-	variable bool
-}
-
-type origin uint8
-
-const (
-	epoch origin = iota
-	midnight
-	noOrigin // a length of time
-)
-
-var logicalTypes = map[string]logical{
-	"io.debezium.time.Date":                   {unit: format.Days},
-	"io.debezium.time.Timestamp":              {unit: format.Milliseconds},
-	"io.debezium.time.MicroTimestamp":         {unit: format.Microseconds},
-	"io.debezium.time.NanoTimestamp":          {unit: format.Nanoseconds},
-	"io.debezium.time.Time":                   {unit: format.Milliseconds, origin: midnight},
-	"io.debezium.time.MicroTime":              {unit: format.Microseconds, origin: midnight},
-	"io.debezium.time.NanoTime":               {unit: format.Nanoseconds, origin: midnight},
-	"io.debezium.time.MicroDuration":          {unit: format.Microseconds, origin: noOrigin},
-	"io.debezium.time.NanoDuration":           {unit: format.Nanoseconds, origin: noOrigin},
-	"io.debezium.data.VariableScaleDecimal":   {variable: true},
-	"org.apache.kafka.connect.data.Date":      {unit: format.Days},
-	"org.apache.kafka.connect.data.Timestamp": {unit: format.Milliseconds},
-	"org.apache.kafka.connect.data.Time":      {unit: format.Milliseconds, origin: midnight},
-	"org.apache.kafka.connect.data.Decimal":   {decimal: true},
-}
-
-// connectSchema is a Kafka Connect schema.
+// connectSchema is a Kafka Connect schema. A nil one describes nothing.
 type connectSchema struct {
-	Type, Name, Field string
-	Fields            []connectSchema
-	Parameters        struct{ Scale stdjson.Number }
+	Type, Name, Field   string
+	Fields              []*connectSchema
+	Items, Keys, Values *connectSchema
+	Parameters          map[string]any
+
+	meaning Logical
 }
 
-func (c *connectSchema) logical() (logical, error) {
-	l := logicalTypes[c.Name]
-	l.described = true
-	if l.decimal {
-		scale, err := strconv.ParseInt(string(c.Parameters.Scale), 10, 32)
-		if err != nil {
-			return l, sqlerr.New(sqlerr.DataException, "the message's schema gives decimal field %q no scale", c.Field)
-		}
-		l.scale = int32(scale)
+func (c *connectSchema) logical() Logical {
+	if c == nil {
+		return Logical{}
 	}
-	return l, nil
+	return c.meaning
+}
+
+// resolve works out the meaning of c and its parts.
+func (c *connectSchema) resolve() (err error) {
+	parameters := map[string]string{}
+	for name, value := range c.Parameters {
+		parameters[name] = fmt.Sprint(value)
+	}
+	if c.meaning, err = LogicalOf(c.Type, c.Name, parameters); err != nil {
+		return fmt.Errorf("field %q: %w", c.Field, err)
+	}
+	c.Fields = slices.DeleteFunc(c.Fields, func(f *connectSchema) bool { return f == nil })
+	for _, part := range append([]*connectSchema{c.Items, c.Keys, c.Values}, c.Fields...) {
+		if part != nil && err == nil {
+			err = part.resolve()
+		}
+	}
+	return err
 }
 
 // find returns the field that a column of this name reads, or nil.
 func (c *connectSchema) find(name string) *connectSchema {
-	i := slices.IndexFunc(c.Fields, func(f connectSchema) bool { return f.Field == name })
+	if c == nil {
+		return nil
+	}
+	i := slices.IndexFunc(c.Fields, func(f *connectSchema) bool { return f.Field == name })
 	if i < 0 {
-		i = slices.IndexFunc(c.Fields, func(f connectSchema) bool { return strings.EqualFold(f.Field, name) })
+		i = slices.IndexFunc(c.Fields, func(f *connectSchema) bool { return strings.EqualFold(f.Field, name) })
 	}
 	if i < 0 {
 		return nil
 	}
-	return &c.Fields[i]
+	return c.Fields[i]
 }
 
-func parseSchema(text []byte, columns []connector.Column) (*schema, error) {
-	row := new(connectSchema)
-	if err := stdjson.Unmarshal(text, row); err != nil {
-		return nil, sqlerr.New(sqlerr.DataException, "the message's schema is not a Kafka Connect schema: %w", err)
-	}
-	whole, err := row.logical()
-	if err != nil {
-		return nil, err
+// row returns the schema of an envelope's rows, or else c itself.
+func (c *connectSchema) row() *connectSchema {
+	if c.find("__deleted") != nil || c.find("__op") != nil {
+		return c
 	}
 	for _, name := range []string{"after", "before"} {
-		if image := row.find(name); image != nil && image.Type == "struct" {
-			row = image
-			break
+		if image := c.find(name); image != nil && image.Type == "struct" && !image.meaning.VariableDecimal() {
+			return image
 		}
 	}
-	s := &schema{text: bytes.Clone(text), columns: make([]logical, len(columns)), whole: whole}
-	for i, c := range columns {
-		if f := row.find(c.Name); f != nil {
-			if s.columns[i], err = f.logical(); err != nil {
-				return nil, err
-			}
-		}
+	return c
+}
+
+func parseSchema(text []byte, columns []connector.Column, flat bool) (*schema, error) {
+	s := &schema{text: bytes.Clone(text), root: new(connectSchema)}
+	if err := stdjson.Unmarshal(text, s.root); err != nil {
+		return nil, sqlerr.New(sqlerr.DataException, "the message's schema is not a Kafka Connect schema: %w", err)
+	}
+	if err := s.root.resolve(); err != nil {
+		return nil, err
+	}
+	row := s.root
+	if !flat {
+		row = row.row()
+	}
+	for _, c := range columns {
+		s.columns = append(s.columns, row.find(c.Name))
+	}
+	for _, f := range row.Fields {
+		s.fields = append(s.fields, vector.Field{Name: f.Field, Type: f.meaning.Type})
 	}
 	return s, nil
 }
@@ -121,6 +109,7 @@ func parseSchema(text []byte, columns []connector.Column) (*schema, error) {
 // schemaCache holds the schemas that any goroutine has met.
 type schemaCache struct {
 	columns []connector.Column
+	flat    bool
 
 	mu     sync.Mutex
 	parsed map[string]*schema
@@ -136,7 +125,7 @@ func (c *schemaCache) get(text []byte) (*schema, error) {
 	if s := c.parsed[string(text)]; s != nil {
 		return s, nil
 	}
-	s, err := parseSchema(text, c.columns)
+	s, err := parseSchema(text, c.columns, c.flat)
 	if err != nil {
 		return nil, err
 	}

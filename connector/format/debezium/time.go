@@ -1,6 +1,8 @@
 package debezium
 
 import (
+	"bytes"
+
 	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/connector/format/json/scan"
@@ -9,34 +11,86 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// appendCount appends a number to a column of dates, times or intervals. Its unit
-// comes from the schema, or else from the declared type, and never from its size.
-func appendCount(v *vector.Vector, l logical, number scan.Value) error {
+func isTemporal(t types.Type) bool {
+	return t.Kind == types.Date || t.Kind == types.Time || t.Kind == types.Interval || t.IsTimestamp()
+}
+
+// count appends a number to a column of dates, times or intervals. Its unit comes
+// from the schema, or else from the declared type, and never from its size.
+func (c *Converter) count(v *vector.Vector, l Logical, n int64) error {
 	t := v.Type
-	n, err := json.ParseInteger(types.Of(types.Int8), number)
-	if err != nil {
-		return err
-	}
 	unit, from := declaredUnit(t)
-	if l.unit != 0 {
-		if unit = l.unit; l.origin != from {
+	if l.kind == count {
+		// MySQL's TIME is a length of time, which may be negative or over a day.
+		if unit = l.unit; l.origin != from && (l.origin != midnight || from != noOrigin) {
 			return sqlerr.New(sqlerr.DatatypeMismatch, "the message's schema says that it is %s",
 				[...]string{epoch: "a date or a timestamp", midnight: "a time of day", noOrigin: "an interval"}[l.origin])
 		}
 	}
 	if t.Kind == types.Interval {
-		if unit == format.Nanoseconds {
-			n, _ = unit.Micros(n)
+		if unit != format.Microseconds {
+			var ok bool
+			if n, ok = unit.Micros(n); !ok {
+				return sqlerr.New(sqlerr.IntervalFieldOverflow, "interval out of range")
+			}
 		}
 		v.Wides = append(v.Wides, types.IntervalValue{Micros: n}.Wide())
 		return nil
 	}
+	if sign := infinite(n, unit); sign != 0 && from == epoch {
+		return c.infinity(v, sign)
+	}
 	x, ok := unit.Value(t, n)
 	if !ok {
-		return outOfRange(t, n, unit, l.unit == 0)
+		return outOfRange(t, unit, l.kind != count)
 	}
 	v.Ints = append(v.Ints, x)
 	return nil
+}
+
+// infinite returns the sign of a count that stands for one of Postgres's infinities, or 0.
+func infinite(n int64, unit format.Unit) int {
+	switch n {
+	case 9223372036825200000, 9223372036825200:
+		return 1
+	case -9223372036832400000, -9223372036832400:
+		return -1
+	case -2147472692, -2147472691:
+		if unit == format.Days {
+			return int(2*(-2147472691-n) - 1)
+		}
+	}
+	return 0
+}
+
+func (c *Converter) infinity(v *vector.Vector, sign int) error {
+	if !c.clamp {
+		return sqlerr.New(sqlerr.DatetimeFieldOverflow, "it stands for an infinite timestamp or date, which is outside the years 1 to 9999").
+			Hint("Set '%s.%s' = 'clamp' to read it as the first or last moment of those years.", c.name, infinity.Key)
+	}
+	micros := int64(types.MaxTimestamp)
+	if sign < 0 {
+		micros = types.MinTimestamp
+	}
+	x, _ := format.Microseconds.Value(v.Type, micros)
+	v.Ints = append(v.Ints, x)
+	return nil
+}
+
+// timeText appends a string to a column of dates, times or intervals.
+func (c *Converter) timeText(v *vector.Vector, text []byte) error {
+	if t := v.Type; t.Kind == types.Date || t.IsTimestamp() {
+		switch string(text) {
+		case "infinity":
+			return c.infinity(v, 1)
+		case "-infinity":
+			return c.infinity(v, -1)
+		}
+		if len(text) == len("2006-01-02Z") {
+			text = bytes.TrimSuffix(text, []byte("Z"))
+		}
+	}
+	return json.AppendValue(v, scan.Value{Kind: scan.String, Text: text})
 }
 
 func declaredUnit(t types.Type) (format.Unit, origin) {
@@ -58,15 +112,10 @@ func declaredUnit(t types.Type) (format.Unit, origin) {
 	return format.Nanoseconds, from
 }
 
-func outOfRange(t types.Type, n int64, unit format.Unit, declared bool) error {
+func outOfRange(t types.Type, unit format.Unit, declared bool) error {
 	span := "the years 1 to 9999"
 	if t.Kind == types.Time {
 		span = "a day"
-	}
-	switch n {
-	case 9223372036825200000, -9223372036832400000, 9223372036825200, -9223372036832400:
-		return sqlerr.New(sqlerr.DatetimeFieldOverflow, "it stands for an infinite timestamp, which is outside %s", span).
-			Hint("Declare the column as bigint to read the number.")
 	}
 	if !declared || t.Kind == types.Date {
 		return sqlerr.New(sqlerr.DatetimeFieldOverflow, "as %s it is outside %s", unit, span)
