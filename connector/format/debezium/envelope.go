@@ -113,7 +113,7 @@ func (d *jsonEncoding) Fields() []vector.Field {
 	case !d.hasSource && !d.event.Flat:
 		return nil
 	}
-	return d.shape.Of(d.value, d.parts[After], d.depth)
+	return d.shape.Of(d.images[rowImage].reader, d.value, d.parts[After], d.depth)
 }
 
 func (d *jsonEncoding) Open(r *format.Record, e *Event) error {
