@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -32,12 +33,15 @@ type cluster struct {
 // newCluster connects to nothing until it is used.
 func newCluster(p *properties, more ...kgo.Opt) (*cluster, error) {
 	c := &cluster{properties: p, unreachable: map[string]error{}}
-	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
+	secure, err := p.clientOptions(p.patience / 2)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(slices.Concat(secure, []kgo.Opt{
 		kgo.SeedBrokers(p.servers...),
 		kgo.ClientID(p.clientID),
 		kgo.WithHooks(c),
 		kgo.DisableClientMetrics(),
-		kgo.DialTimeout(p.patience / 2),
 		kgo.RetryBackoffFn(backoff),
 		kgo.MetadataMinAge(250 * time.Millisecond),
 		// A fetch may pass its limit by one batch.
@@ -157,6 +161,14 @@ var refusals = map[*kerr.Error]sqlerr.Code{
 	kerr.UnsupportedForMessageFormat:        sqlerr.FeatureNotSupported,
 }
 
+var aclsNeeded = map[*kerr.Error]string{
+	kerr.TopicAuthorizationFailed: "A source needs Read on its topics. A sink needs Write on its topic, exactly once also Read and Write on " +
+		progressPrefix + "<job>, and Create if either does not exist.",
+	kerr.GroupAuthorizationFailed:           "A source needs Read on the group of '" + optGroup.Key + "'.",
+	kerr.TransactionalIDAuthorizationFailed: "An exactly-once sink needs Write on the transactional ids that start with '" + optIDPrefix.Key + "'.",
+	kerr.ClusterAuthorizationFailed:         "Before Kafka 2.8 a sink needs IdempotentWrite on the cluster.",
+}
+
 // explain turns an error from the client into one for the user. Whatever is not
 // known to be final is an outage, the loss of a transaction included.
 func (c *cluster) explain(err error) error {
@@ -164,7 +176,11 @@ func (c *cluster) explain(err error) error {
 		return err
 	}
 	if answer, ok := errors.AsType[*kerr.Error](err); ok && refusals[answer] != "" {
-		return sqlerr.New(refusals[answer], "Kafka at %s refused %w", c.name(), err)
+		refusal := sqlerr.New(refusals[answer], "Kafka at %s refused %w", c.name(), err)
+		if needs := aclsNeeded[answer]; needs != "" {
+			return refusal.Hint("An ACL is missing. %s", needs)
+		}
+		return refusal
 	}
 	for _, lost := range []error{kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping, kerr.InvalidTxnState} {
 		if errors.Is(err, lost) {
@@ -178,23 +194,38 @@ func (c *cluster) explain(err error) error {
 func (c *cluster) name() string { return strings.Join(c.servers, ",") }
 
 // outage names the brokers that cannot be reached, unless err is a broker's answer.
+// Its error is not transient if one of them has turned the client away.
 func (c *cluster) outage(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, answered := errors.AsType[*kerr.Error](err); !answered && len(c.unreachable) > 0 {
+	addrs := slices.Sorted(maps.Keys(c.unreachable))
+	for _, addr := range addrs {
+		if refusal := c.turnedAway(addr, c.unreachable[addr]); refusal != nil {
+			return refusal
+		}
+	}
+	if _, answered := errors.AsType[*kerr.Error](err); !answered && len(addrs) > 0 {
 		var causes []string
-		for addr, cause := range c.unreachable {
+		for _, addr := range addrs {
+			cause := c.unreachable[addr]
+			// Once a connection has worked, the protocol is not in doubt.
+			if hangUp := c.hungUp(addr, cause); hangUp != nil && !c.reached {
+				return hangUp
+			}
 			if dial, ok := errors.AsType[*net.OpError](cause); ok {
 				cause = dial.Err
 			}
 			causes = append(causes, fmt.Sprintf("%s (%v)", addr, cause))
 		}
-		slices.Sort(causes)
 		failure := sqlerr.New(sqlerr.ConnectionFailure, "could not reach Kafka broker %s", strings.Join(causes, ", "))
 		if c.reached {
 			return failure.Hint("Check that it is running, and that the listeners advertised by %s can be reached from here.", c.name())
 		}
 		return failure.Hint("Check that it is running, and check '%s'.", optServers.Key)
+	}
+	if _, unanswered := errors.AsType[*kgo.ErrFirstReadEOF](err); unanswered && c.mechanism == nil {
+		return sqlerr.New(sqlerr.ConnectionFailure, "Kafka at %s closed the connection at the first request: it may want a SASL login", c.name()).
+			Hint("%s", c.checkProtocol())
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return sqlerr.New(sqlerr.ConnectionFailure, "Kafka at %s did not answer in time", c.name())

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"maps"
 	"math"
 	"net"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/keystore"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -22,7 +22,6 @@ func property(name, byDefault string, values ...string) connector.Option {
 var (
 	optServers     = property("bootstrap.servers", "")
 	optClientID    = property("client.id", "asof")
-	optProtocol    = property("security.protocol", "PLAINTEXT")
 	optGroup       = property("group.id", "")
 	optReset       = property("auto.offset.reset", "earliest", "earliest", "latest", "none")
 	optIsolation   = property("isolation.level", "read_committed", "read_committed", "read_uncommitted")
@@ -34,6 +33,7 @@ var (
 
 // properties are the Kafka client settings of a table.
 type properties struct {
+	security
 	servers                   []string
 	clientID, group, reset    string
 	readCommitted             bool
@@ -97,7 +97,8 @@ var inertProperties = []struct{ reason, names string }{
 }
 
 func propertyOptions() []connector.Option {
-	options := []connector.Option{optServers, optClientID, optProtocol, optGroup, optReset, optIsolation, optCompression, optAcks}
+	options := []connector.Option{optServers, optClientID, optProtocol, optMechanism, optJAAS, optGroup, optReset, optIsolation, optCompression, optAcks}
+	options = append(options, keystore.Options(sslPrefix)...)
 	for _, p := range numericProperties {
 		options = append(options, p.Option)
 	}
@@ -107,26 +108,6 @@ func propertyOptions() []connector.Option {
 		}
 	}
 	return options
-}
-
-// refuseSecurity fails if opts ask for TLS or SASL. It shows no value, since
-// some are secrets.
-func refuseSecurity(opts connector.Options) error {
-	for _, key := range slices.Sorted(maps.Keys(opts)) {
-		name, ok := strings.CutPrefix(key, propertyPrefix)
-		if !ok || key == optProtocol.Key && strings.EqualFold(opts[key], optProtocol.Default) {
-			continue
-		}
-		if family, _, _ := strings.Cut(name, "."); family == "security" || family == "sasl" || family == "ssl" {
-			return securityUnsupported(key)
-		}
-	}
-	return nil
-}
-
-func securityUnsupported(key string) error {
-	return sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' asks for TLS or SASL, which are not supported", key).
-		Hint("Connect to a PLAINTEXT listener.")
 }
 
 func parseProperties(opts connector.Options) (properties, error) {
@@ -149,24 +130,26 @@ func parseProperties(opts connector.Options) (properties, error) {
 			return p, err
 		}
 	}
-	p.servers, err = parseServers(optServers.Get(opts))
+	p.servers, err = parseServers(opts)
 	return p, err
 }
 
-func parseServers(value string) ([]string, error) {
-	servers := list(value, ",;")
+func parseServers(opts connector.Options) ([]string, error) {
+	servers := list(optServers.Get(opts), ",;")
 	if len(servers) == 0 {
 		return nil, missingOption(optServers).Hint("Name a broker, as in 'localhost:9092'.")
 	}
+	if strings.Contains(optServers.Get(opts), "@") {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option '%s' cannot hold a user or password", optServers.Key).
+			Hint("Give them in '%s'.", optJAAS.Key)
+	}
 	for i, server := range servers {
 		if scheme, rest, ok := strings.Cut(server, "://"); ok {
-			if scheme = strings.ToUpper(scheme); strings.Contains(scheme, "SSL") || strings.Contains(scheme, "SASL") {
-				return nil, securityUnsupported(optServers.Key)
+			// It is a listener's name, which the Java client ignores as well.
+			if _, given := opts[optProtocol.Key]; !given && slices.Contains(optProtocol.Values[1:], strings.ToUpper(scheme)) {
+				return nil, missingOption(optProtocol).Hint("%s:// before a broker's address does not turn on TLS or SASL.", scheme)
 			}
 			server = rest
-		}
-		if strings.Contains(server, "@") {
-			return nil, securityUnsupported(optServers.Key)
 		}
 		host, port, splitErr := net.SplitHostPort(server)
 		if n, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil || n == 0 || host == "" {

@@ -43,7 +43,7 @@ type side struct {
 
 func newTable(def connector.Table, env connector.Env, upsert bool, formats format.Set) (*table, error) {
 	t := &table{Table: def, env: env, upsert: upsert, log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
-	if err := refuseSecurity(def.Options); err != nil {
+	if err := refuseMechanism(def.Options); err != nil {
 		return nil, err
 	}
 	known, err := t.findFormats(formats)
@@ -54,6 +54,9 @@ func newTable(def connector.Table, env connector.Env, upsert bool, formats forma
 		return nil, err
 	}
 	if t.properties, err = parseProperties(def.Options); err != nil {
+		return nil, err
+	}
+	if t.security, err = t.parseSecurity(); err != nil {
 		return nil, err
 	}
 	if err = t.parseTopics(); err != nil {

@@ -58,22 +58,6 @@ func TestCheckRefusesBadOptions(t *testing.T) {
 	}
 }
 
-func TestSecurityIsRefusedWithoutItsValues(t *testing.T) {
-	for key, value := range map[string]string{
-		"properties.security.protocol":     "SASL_SSL",
-		"properties.sasl.jaas.config":      `password="hunter2"`,
-		"properties.ssl.keystore.password": "hunter2",
-		"properties.bootstrap.servers":     "SASL_SSL://me:hunter2@127.0.0.1:1",
-	} {
-		_, err := Connector(formats).Check(offline.table(key, value), env)
-		requireCode(t, err, sqlerr.FeatureNotSupported, key)
-		require.NotContains(t, err.Error()+sqlerr.From(err).HintText, value)
-	}
-	notices, err := Connector(formats).Check(offline.table("properties.security.protocol", "plaintext"), env)
-	require.NoError(t, err)
-	require.Empty(t, notices)
-}
-
 func TestOptionsWithoutEffectGetANotice(t *testing.T) {
 	for key, value := range map[string]string{
 		"scan.topic-partition-discovery.interval": "10 s",
