@@ -134,8 +134,8 @@ func (w *writer) Recover(ctx context.Context, r connector.Recovery) (published u
 	return published, err
 }
 
-// Drop removes the staged files of a run that will never write again.
-func (s *sink) Drop(_ context.Context, spec connector.WriteSpec) error {
+// Discard removes the staged files of a run that will never write again.
+func (s *sink) Discard(_ context.Context, spec connector.WriteSpec) error {
 	w, err := s.newWriter(spec)
 	if err != nil {
 		return err

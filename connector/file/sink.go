@@ -193,7 +193,7 @@ func (w *writer) Close() {
 	for name, f := range w.unfinished {
 		if !f.handedOver || w.once {
 			_ = f.close()
-			_ = w.sink.disk.Remove(w.path(name)) // or else by the next Recover, or by Drop
+			_ = w.sink.disk.Remove(w.path(name)) // or else by the next Recover, or by Discard
 		}
 	}
 }

@@ -249,7 +249,7 @@ func TestSettlingKeepsOtherStagedFilesUntilTheRunIsDropped(t *testing.T) {
 	s, err := filesystem.Sink(f.table, f.env)
 	require.NoError(t, err)
 	require.NoError(t, s.(interface {
-		Drop(context.Context, connector.WriteSpec) error
-	}).Drop(t.Context(), job))
+		Discard(context.Context, connector.WriteSpec) error
+	}).Discard(t.Context(), job))
 	assert.Equal(t, []string{f.path(".part-r2.W-1.staged"), f.path("part-r1-0000000002.json")}, f.glob("*"))
 }

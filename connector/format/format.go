@@ -26,6 +26,8 @@ type Format struct {
 	// that is only read.
 	NewDecoder func(Spec) (Decoder, error)
 	NewEncoder func(Spec) (Encoder, error)
+	// Framing says how records lie in a file. If it is nil they are JSON values.
+	Framing func(Spec) (*Framing, error)
 }
 
 // Spec describes the rows of a format.
