@@ -17,6 +17,12 @@ type Sink interface {
 	Open(spec WriteSpec) (Writer, error)
 }
 
+// Staging is implemented by a sink that keeps output beside its destination until that is published.
+type Staging interface {
+	// Drop removes what a run has staged, once it will never publish again.
+	Drop(ctx context.Context, spec WriteSpec) error
+}
+
 // WriteSpec says who is writing.
 type WriteSpec struct {
 	// Job is the job's name, or empty for a statement that writes once. Such a

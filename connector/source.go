@@ -93,6 +93,12 @@ type Reader interface {
 	Close()
 }
 
+// Explaining is implemented by a reader whose offsets do not say how far a load has come.
+type Explaining interface {
+	// Explain says that in words, or is empty. Any goroutine may call it.
+	Explain() string
+}
+
 // Chunk is a run of records from one partition, not yet decoded. It may have
 // none, and only move the position. It stays valid after its reader is closed.
 type Chunk interface {
@@ -104,9 +110,8 @@ type Chunk interface {
 	// sets Len, Records and, unless the source is append-only, Changes. A bad
 	// record goes to b.Rejects and leaves no row. Chunks are decoded concurrently.
 	Decode(b *vector.Batch)
-	// Offset returns the offset of a record.
-	Offset(record int32) int64
-	// Describe returns where a record is, in words for the user, and its raw bytes.
+	// Describe returns where a record is, in words for the user, and its raw
+	// bytes. The words are the same whenever that record is read, and no other's.
 	Describe(record int32) (position string, payload []byte)
 	// Release ends the use of the chunk and of the payloads. Any goroutine may call it, once.
 	Release()

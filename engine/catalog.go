@@ -84,9 +84,7 @@ func (c *catalog) storedTables() []*tables.Def {
 func (c *catalog) after(ch change) *catalog {
 	next := *c
 	next.objects = slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return slices.Contains(ch.drop, o) })
-	if ch.add != nil {
-		next.objects = append(next.objects, ch.add)
-	}
+	next.objects = append(next.objects, ch.add...)
 	return &next
 }
 

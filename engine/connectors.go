@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -109,6 +111,11 @@ func (c *catalog) notices(plan *planner.Plan) []string {
 		used = append(used, scan.Table)
 	}
 	notices := plan.Notices
+	for _, scan := range plan.Scans() {
+		if scan.Dimension && !plan.OneOff && strings.EqualFold(scan.Table.Connector, postgres.JDBC.Name) {
+			notices = append(notices, scan.Table.Name+" is read once, as the job starts; to follow its changes, use the connector postgres-cdc")
+		}
+	}
 	for _, t := range used {
 		if t == nil || t.Kind != planner.ConnectorTable || t == c.relation(t.Name).table {
 			continue
@@ -121,6 +128,19 @@ func (c *catalog) notices(plan *planner.Plan) []string {
 	return notices
 }
 
+// describe says what outside data a table stands for. Positions and staged output
+// from one table hold for another with the same description.
+func describe(t *planner.Table) string {
+	words := append([]string{strings.ToLower(t.Connector)}, places(t)...)
+	if mode := strings.ToLower(t.Options["scan.bounded.mode"]); mode != "" && mode != "unbounded" {
+		words = append(words, "bounded by "+mode)
+	}
+	if strings.EqualFold(t.Options["scan.startup.mode"], "snapshot") {
+		words = append(words, "bounded by its snapshot")
+	}
+	return strings.Join(words, " ")
+}
+
 // places names the outside data that a table describes, by the options that say where it is.
 func places(t *planner.Table) []string {
 	var all []string
@@ -131,5 +151,20 @@ func places(t *planner.Table) []string {
 			}
 		}
 	}
+	if table, ok := t.Options["table-name"]; ok {
+		all = append(all, "table "+tableOf(t, table))
+	}
 	return all
+}
+
+// tableOf names a database's table in full, so that it is the same whichever connector reaches it.
+func tableOf(t *planner.Table, table string) string {
+	database := t.Options["database-name"]
+	if u, err := url.Parse(strings.TrimPrefix(t.Options["url"], "jdbc:")); database == "" && err == nil {
+		database = strings.TrimPrefix(u.Path, "/")
+	}
+	if !strings.Contains(table, ".") {
+		table = cmp.Or(t.Options["schema-name"], "public") + "." + table
+	}
+	return database + "." + table
 }

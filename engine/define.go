@@ -19,19 +19,27 @@ import (
 // change is what a DDL statement does to the catalog. Working it out does no
 // I/O, so a script can be checked without running it.
 type change struct {
-	add *object
-	// drop has each object after those that use it.
-	drop    []*object
-	tag     string
-	notices []string
+	add []*object
+	// drop has each object after those that use it. With add, it is the job that is replaced.
+	drop     []*object
+	tag      string
+	notices  []string
+	warnings []string
+}
+
+// warn has the user told of an error that does not fail the statement, if there is one.
+func (ch *change) warn(err error) {
+	if err != nil {
+		ch.warnings = append(ch.warnings, sqlerr.OneLine(err))
+	}
 }
 
 // create works out a CREATE, or an INSERT that starts a job.
 func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
-	o := &object{record: record{text: stmt.Text, settings: s.settings.Changed(s.engine.config.Settings)}}
+	o := &object{record: record{text: stmt.Text, asked: asked{settings: s.settings.Changed(s.engine.config.Settings)}}}
 	var name ast.TableName
 	var ifNotExists bool
-	var notices []string
+	var ch change
 	switch n := stmt.AST.(type) {
 	case *ast.CreateTable:
 		o.kind, name, ifNotExists, o.settings = ast.Table, n.Name, n.IfNotExists, nil
@@ -39,12 +47,19 @@ func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
 		o.kind, name, ifNotExists = ast.MaterializedView, n.Name, n.IfNotExists
 	case *ast.CreateJob:
 		o.kind, name.Name, ifNotExists = ast.Job, n.Name, n.IfNotExists
+		if old := c.running(n.Name.Name); n.OrReplace && old != nil && old.kind == ast.Job {
+			ch.drop = []*object{old}
+			c = c.after(ch)
+		}
 	case *ast.Insert:
 		o.kind, name.Name.Name = ast.Job, s.nameJob(c, n)
-		notices = append(notices, fmt.Sprintf("this INSERT runs as the job %q", name.Name.Name))
+		ch.notices = []string{fmt.Sprintf("this INSERT runs as the job %q", name.Name.Name)}
+		if twin := c.find(func(other *object) bool { return other.text == stmt.Text && other.job.now().live() }); twin != nil {
+			ch.warn(fmt.Errorf("%s is running the same INSERT, so each row will be written twice", twin))
+		}
 	}
 	o.name = name.Name.Name
-	ch := change{tag: "CREATE " + o.kind.String()}
+	ch.tag = "CREATE " + o.kind.String()
 	if err := planner.CheckSchema(name); err != nil {
 		return ch, err
 	}
@@ -55,18 +70,18 @@ func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
 		}
 		return ch, taken.At(name.Name.Pos)
 	}
-	more, err := s.engine.define(o, s.planner(c), c, stmt.AST, s.settings.Clone())
-	ch.add, ch.notices = o, append(more, notices...)
+	notices, err := s.engine.define(o, s.planner(c), c, stmt.AST, s.settings.Clone())
+	ch.add, ch.notices = []*object{o}, append(notices, ch.notices...)
 	return ch, err
 }
 
 func (c *catalog) conflict(o *object) *sqlerr.Error {
-	const hint = "Choose another name, or drop the other first."
 	switch {
 	case o.kind != ast.Job && c.relation(o.name) != nil:
-		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", o.name).Hint(hint)
+		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", o.name).Hint("Choose another name, or drop the other first.")
 	case o.kind != ast.Table && c.running(o.name) != nil:
-		return sqlerr.New(sqlerr.DuplicateObject, "job %q already exists", o.name).Hint(hint)
+		return sqlerr.New(sqlerr.DuplicateObject, "job %q already exists", o.name).
+			Hint("Choose another name, drop the other first, or keep its state with CREATE OR REPLACE JOB.")
 	}
 	return nil
 }
@@ -94,12 +109,9 @@ func (e *Engine) define(o *object, p planner.Planner, c *catalog, stmt ast.State
 	case *ast.CreateMaterializedView:
 		plan, o.table, err = p.View(n)
 	case *ast.CreateJob:
-		if plan, err = p.Insert(n.Insert); err == nil && plan.OneOff {
-			err = sqlerr.New(sqlerr.FeatureNotSupported, "a job reads from a table and writes to a table with a connector").
-				At(n.Insert.Pos).Hint("Run this INSERT on its own, or keep a result up to date with CREATE MATERIALIZED VIEW.")
-		}
+		plan, err = planJob(p, n.Insert)
 	case *ast.Insert:
-		plan, err = p.Insert(n)
+		plan, err = planJob(p, n)
 	default:
 		err = fmt.Errorf("a %T defines nothing", stmt)
 	}
@@ -108,6 +120,15 @@ func (e *Engine) define(o *object, p planner.Planner, c *catalog, stmt ast.State
 	}
 	o.job = newJob(e, o, c, plan, settings)
 	return c.notices(plan), nil
+}
+
+func planJob(p planner.Planner, insert *ast.Insert) (*planner.Plan, error) {
+	plan, err := p.Insert(insert)
+	if err == nil && plan.OneOff {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a job reads from a table and writes to a table with a connector").
+			At(insert.Pos).Hint("Run this INSERT on its own, or keep a result up to date with CREATE MATERIALIZED VIEW.")
+	}
+	return plan, err
 }
 
 func defineTable(o *object, p planner.Planner, c *catalog, stmt *ast.CreateTable) (notices []string, err error) {
@@ -221,7 +242,7 @@ func (c *catalog) lookUp(kind ast.ObjectKind, name ast.TableName) (*object, *sql
 			Suggest(name.Name.Name, c.names(func(o *object) bool { return o.kind == kind }))
 	case o.kind != kind:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", o.name, noun).At(name.Name.Pos).
-			Hint("Write %s instead.", o.kind)
+			Hint("It is a %s, so write %s before its name.", strings.ToLower(o.kind.String()), o.kind)
 	}
 	return o, nil
 }

@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,7 +58,6 @@ const (
 	blockCacheSize = 64 << 20
 	// stopTimeout bounds how long Close waits for the jobs' last checkpoints.
 	stopTimeout = 30 * time.Second
-	jobsFolder  = "jobs"
 )
 
 // Engine is one data directory, open. It is safe for concurrent use.
@@ -76,9 +76,13 @@ type Engine struct {
 	jobsChanged beacon
 
 	compactions chan struct{}
-	cancel      context.CancelFunc
-	background  sync.WaitGroup
-	closing     sync.Once
+	// alive ends when the engine closes or halts, and its jobs and upkeep with it.
+	alive      context.Context
+	end        context.CancelCauseFunc
+	halted     chan struct{}
+	halting    sync.Once
+	background sync.WaitGroup
+	closing    sync.Once
 }
 
 // Open locks a data directory, restores the catalog and the stored tables, and
@@ -92,14 +96,15 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 		j.hold()
 		j.start(nil)
 	}
-	background, cancel := context.WithCancel(context.Background())
-	e.cancel = cancel
-	e.background.Go(func() { e.compact(background) })
+	e.background.Go(func() { e.compact(e.alive) })
+	e.background.Go(func() { e.watchClaim(e.alive) })
 	return e, nil
 }
 
 func newEngine(c Config) *Engine {
 	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
+	e.halted = make(chan struct{})
+	e.alive, e.end = context.WithCancelCause(context.Background())
 	e.catalog.Store(&catalog{env: connectorEnv(e.config)})
 	return e
 }
@@ -119,12 +124,11 @@ func (e *Engine) open(ctx context.Context) (err error) {
 	if err := e.config.FS.RemoveAll(e.workDir("")); err != nil {
 		return sqlerr.New(sqlerr.IOError, "cannot clear the data directory's cache: %w", err)
 	}
-	checkpoints := config.CheckpointDir.Get(e.config.Settings)
-	if checkpoints == "" {
-		checkpoints = filepath.Join(dir, "checkpoints")
+	if e.storage, err = storage.Open(e.checkpointDir(), e.storageOptions()); err != nil {
+		return err
 	}
-	e.storage, e.cache = storage.Local(e.config.FS, checkpoints), state.NewCache(blockCacheSize)
-	if e.tables, err = tables.Open(ctx, e.seriesConfig("tables", e.config.Settings, e.config.Log)); err != nil {
+	e.cache = state.NewCache(blockCacheSize)
+	if e.tables, err = tables.Open(ctx, e.seriesConfig(checkpoint.TablesName, e.config.Settings, e.config.Log)); err != nil {
 		return err
 	}
 	if err := e.load(); err != nil {
@@ -140,6 +144,30 @@ func isLockConflict(err error) bool {
 	return !errors.As(err, &path)
 }
 
+func (e *Engine) checkpointDir() string {
+	return e.place(config.CheckpointDir.Get(e.config.Settings), "checkpoints")
+}
+
+// place returns a location, or if that is empty a folder in the data directory.
+// A local one is made absolute, since it is shown to clients.
+func (e *Engine) place(location, folder string) string {
+	if location == "" {
+		location = filepath.Join(e.config.DataDir, folder)
+	}
+	if path, local := storage.IsLocal(location); local && e.config.FS == vfs.Default {
+		if absolute, err := filepath.Abs(path); err == nil {
+			return absolute
+		}
+	}
+	return location
+}
+
+func (e *Engine) storageOptions() storage.Options {
+	options := checkpoint.StorageOptions(e.config.Settings)
+	options.FS = e.config.FS
+	return options
+}
+
 // workDir returns a place for state that can be rebuilt from the checkpoints.
 func (e *Engine) workDir(name string) string {
 	return filepath.Join(e.config.DataDir, "state-cache", filepath.FromSlash(name))
@@ -149,20 +177,24 @@ func (e *Engine) seriesConfig(name string, s *config.Settings, log *slog.Logger)
 	return checkpoint.Config{
 		Storage: e.storage, Name: name, WorkDir: e.workDir(name), Log: log,
 		State:    state.Options{FS: e.config.FS, Cache: e.cache, Log: log},
-		Settings: s,
+		Settings: s, StorageOptions: e.storageOptions(), BackupDir: filepath.Join(e.config.DataDir, "local-backup"),
 	}
 }
 
 // removeOrphans removes the checkpoints of jobs whose creation or dropping was cut short.
 func (e *Engine) removeOrphans(ctx context.Context) error {
-	names, err := checkpoint.List(ctx, e.storage, jobsFolder)
+	names, err := checkpoint.List(ctx, e.storage, checkpoint.JobsFolder)
 	if err != nil {
+		return err
+	}
+	// A process that takes over creates its jobs after its claim, so none of them is in this list.
+	if err := e.checkClaim(ctx); err != nil {
 		return err
 	}
 	c := e.catalog.Load()
 	if len(names) > 0 && !c.everWritten {
 		return sqlerr.New(sqlerr.DataCorrupted, "%s holds the checkpoints of jobs, but the catalog in %s is missing",
-			e.storage.Locate(jobsFolder), e.storage.Locate("tables")).
+			e.storage.Locate(checkpoint.JobsFolder), e.storage.Locate(checkpoint.TablesName)).
 			Hint("Put the catalog back, or remove both to start afresh.")
 	}
 	for _, name := range names {
@@ -211,14 +243,14 @@ func (e *Engine) lockDDL(ctx context.Context) (unlock func(), err error) {
 	unlock = func() { <-e.ddl }
 	if e.stopped.Load() {
 		unlock()
-		return nil, errShuttingDown
+		return nil, cmp.Or(e.Err(), error(errShuttingDown))
 	}
 	return unlock, nil
 }
 
 var errShuttingDown = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
 
-// Wait returns once every job has finished, or with the error of one that has failed.
+// Wait returns once every job has finished or is paused or stopped, or with the error of one that has failed.
 func (e *Engine) Wait(ctx context.Context) error {
 	for {
 		changed, finished := e.jobsChanged.wait(), true
@@ -227,13 +259,17 @@ func (e *Engine) Wait(ctx context.Context) error {
 			if now.state == failed {
 				return j.failure(now)
 			}
-			finished = finished && now.state == ended
+			finished = finished && (now.state == ended || now.state == paused || now.state == stopped)
+		}
+		if err := e.Err(); err != nil {
+			return err
 		}
 		if finished {
 			return nil
 		}
 		select {
 		case <-changed:
+		case <-e.halted:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -256,23 +292,34 @@ func (e *Engine) Stop(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// Dismantle stops the jobs for good, and removes what they have made outside,
+// such as replication slots. It is for a data directory that is about to be deleted.
+func (e *Engine) Dismantle(ctx context.Context) error {
+	errs := []error{e.Stop(ctx)}
+	for _, j := range e.catalog.Load().jobs() {
+		errs = append(errs, j.dismantle(ctx, nil))
+	}
+	return errors.Join(errs...)
+}
+
 // Close stops the jobs and releases the data directory. No statement may be running.
 func (e *Engine) Close() (err error) {
 	e.closing.Do(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 		defer cancel()
-		errs := []error{e.Stop(ctx)}
-		e.cancel()
+		err = e.Stop(ctx)
+		e.end(nil)
 		e.background.Wait()
 		for _, j := range e.catalog.Load().jobs() {
-			errs = append(errs, j.closeSeries())
+			j.closeSeries()
 		}
-		err = errors.Join(append(errs, e.release())...)
+		err = errors.Join(err, e.release())
 	})
 	return err
 }
 
 func (e *Engine) release() (err error) {
+	e.end(nil)
 	if e.tables != nil {
 		err = e.tables.Close()
 	}
@@ -283,29 +330,4 @@ func (e *Engine) release() (err error) {
 		err = errors.Join(err, e.lock.Close())
 	}
 	return err
-}
-
-// beacon wakes any number of waiters.
-type beacon struct {
-	mu sync.Mutex
-	c  chan struct{}
-}
-
-// wait returns a channel that the next raise closes.
-func (b *beacon) wait() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.c == nil {
-		b.c = make(chan struct{})
-	}
-	return b.c
-}
-
-func (b *beacon) raise() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.c != nil {
-		close(b.c)
-		b.c = nil
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,13 +32,14 @@ func (s *Session) flush(ctx context.Context, stmt *ast.Flush, w result.Writer) e
 	}
 	// The error of the first job to fail is the statement's, once the others are flushed.
 	var group errgroup.Group
-	flushed := map[*job]chan struct{}{}
+	var mu sync.Mutex // for w
+	flushed := map[*job]func() error{}
 	var visit func(j *job, path []*job)
 	visit = func(j *job, path []*job) {
 		if flushed[j] != nil || slices.Contains(path, j) {
 			return
 		}
-		var before []chan struct{}
+		var before []func() error
 		for _, upstream := range all {
 			if upstream.feeds(j) {
 				if visit(upstream, append(path, j)); flushed[upstream] != nil {
@@ -45,15 +47,22 @@ func (s *Session) flush(ctx context.Context, stmt *ast.Flush, w result.Writer) e
 				}
 			}
 		}
-		done := make(chan struct{})
-		flushed[j] = done
-		group.Go(func() error {
-			defer close(done)
+		flushed[j] = sync.OnceValue(func() error {
 			for _, upstream := range before {
-				<-upstream
+				if err := upstream(); err != nil {
+					return err
+				}
 			}
-			return j.await(ctx, (*exec.Job).Flush)
+			err := j.await(ctx, s.patience(), (*exec.Job).Flush)
+			if errors.Is(err, errNotRunning) {
+				mu.Lock()
+				defer mu.Unlock()
+				warn(w, "%v, so it was not flushed", err)
+				return nil
+			}
+			return err
 		})
+		group.Go(flushed[j])
 	}
 	for _, j := range named {
 		visit(j, nil)
@@ -63,6 +72,9 @@ func (s *Session) flush(ctx context.Context, stmt *ast.Flush, w result.Writer) e
 	}
 	return w.Complete("FLUSH")
 }
+
+// patience is how long the session's statements wait for what cannot be reached.
+func (s *Session) patience() time.Duration { return config.FlushTimeout.Get(s.settings) }
 
 // feeds reports whether j writes to a topic or path that reader reads.
 func (j *job) feeds(reader *job) bool {
@@ -75,24 +87,37 @@ func (j *job) feeds(reader *job) bool {
 	})
 }
 
-// await has the job's attempt catch up, or the next one if this one ends.
-func (j *job) await(ctx context.Context, catchUp func(*exec.Job, context.Context) error) error {
-	var patience <-chan time.Time
+var errNotRunning = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "is not running")
+
+// await has the job's attempt catch up, or the next one if this one ends, or
+// that of the job that replaces it.
+func (j *job) await(ctx context.Context, patience time.Duration, catchUp func(*exec.Job, context.Context, time.Duration) error) error {
+	var overdue <-chan time.Time
 	for {
-		changed, now := j.engine.jobsChanged.wait(), j.now()
-		switch now.state {
+		changed := j.engine.jobsChanged.wait()
+		o := j.engine.catalog.Load().running(j.name)
+		if err := j.engine.Err(); o == nil || err != nil {
+			return err
+		}
+		j = o.job
+		switch now := j.now(); now.state {
 		case ended:
 			return nil
 		case failed:
 			return j.failure(now)
-		case stopped:
-			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "job %q has stopped", j.name)
+		case paused, stopped:
+			if j.engine.stopped.Load() {
+				return errShuttingDown
+			}
+			if j.wished() != toRun {
+				return fmt.Errorf("job %q is %s and %w", j.name, now.state, errNotRunning)
+			}
 		case restarting:
-			if patience == nil {
-				patience = time.After(config.FlushTimeout.Get(j.settings.Load()))
+			if overdue == nil {
+				overdue = time.After(patience)
 			}
 		case running:
-			if err := catchUp(now.attempt, ctx); !errors.Is(err, exec.ErrOver) {
+			if err := catchUp(now.attempt, ctx, patience); !errors.Is(err, exec.ErrOver) && !errors.Is(err, exec.ErrPaused) {
 				if err != nil && ctx.Err() == nil {
 					return fmt.Errorf("job %q %w", j.name, err)
 				}
@@ -101,7 +126,7 @@ func (j *job) await(ctx context.Context, catchUp func(*exec.Job, context.Context
 		}
 		select {
 		case <-changed:
-		case <-patience:
+		case <-overdue:
 			return fmt.Errorf("job %q keeps restarting: %w", j.name, j.now().lastErr)
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -112,7 +137,7 @@ func (j *job) await(ctx context.Context, catchUp func(*exec.Job, context.Context
 // settle waits until a view covers what its stored inputs hold now.
 func (s *Session) settle(ctx context.Context, view *job) error {
 	if slices.ContainsFunc(view.uses, func(o *object) bool { return o.stored != nil }) {
-		if err := view.await(ctx, (*exec.Job).Settle); err != nil {
+		if err := view.await(ctx, s.patience(), (*exec.Job).Settle); err != nil {
 			return err
 		}
 	}
@@ -121,7 +146,7 @@ func (s *Session) settle(ctx context.Context, view *job) error {
 }
 
 // readOwnWrites waits until each view in a plan covers this session's writes.
-// The view of a job that has failed is read as it stands, with a warning.
+// The view of a job that does not run is read as it stands, with a warning.
 func (s *Session) readOwnWrites(ctx context.Context, c *catalog, plan *planner.Plan, w result.Writer) error {
 	for _, scan := range plan.Scans() {
 		if scan.Table.Kind != planner.MaterializedView {
@@ -134,6 +159,8 @@ func (s *Session) readOwnWrites(ctx context.Context, c *catalog, plan *planner.P
 		}
 		if now := view.now(); now.state == failed {
 			warn(w, "%q is no longer kept up to date: %v", view.name, view.failure(now))
+		} else if view.wished() != toRun {
+			warn(w, "%q is not kept up to date until RESUME JOB", view.name)
 		} else if err != nil {
 			return err
 		}

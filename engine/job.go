@@ -11,11 +11,9 @@ import (
 
 	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/config"
-	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
-	"github.com/asofdb/asof/state"
 )
 
 // jobState is the state of a job, as asof.jobs shows it.
@@ -24,10 +22,11 @@ type jobState string
 const (
 	starting   jobState = "starting" // restoring its checkpoint
 	running    jobState = "running"
+	paused     jobState = "paused"
 	restarting jobState = "restarting" // backing off after a transient failure
 	failed     jobState = "failed"     // until RESUME JOB
 	ended      jobState = "finished"
-	stopped    jobState = "stopped" // by a shutdown or a drop
+	stopped    jobState = "stopped" // by STOP JOB, a shutdown or a drop
 )
 
 // job supervises the attempts at one continuous plan. start, stop and abort
@@ -46,6 +45,7 @@ type job struct {
 	stopAsked, cancel context.CancelFunc
 	done              chan struct{}
 
+	// mu guards what follows, and the changes to what the record asks.
 	mu sync.Mutex
 	standing
 	// series outlives its attempt, so that a failed job's view and dead letters can be read.
@@ -57,6 +57,8 @@ type standing struct {
 	state jobState
 	// attempt is the one that runs, or the last one, or nil.
 	attempt *exec.Job
+	// counts are those of the checkpoint, until there is an attempt.
+	counts  exec.Counts
 	lastErr error
 }
 
@@ -72,8 +74,6 @@ func newJob(e *Engine, o *object, c *catalog, plan *planner.Plan, settings *conf
 	}
 	return j
 }
-
-func (j *job) seriesName() string { return fmt.Sprintf("%s/%d", jobsFolder, j.id) }
 
 func (j *job) now() standing {
 	j.mu.Lock()
@@ -120,7 +120,7 @@ func (j *job) failure(now standing) error {
 
 // start runs the job in the background, from the given attempt or else from its checkpoint.
 func (j *job) start(attempt *exec.Job) {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(j.engine.alive)
 	wanted, stopAsked := context.WithCancel(ctx)
 	done := make(chan struct{})
 	j.stopAsked, j.cancel, j.done = stopAsked, cancel, done
@@ -143,10 +143,10 @@ func (j *job) supervise(ctx, wanted context.Context, attempt *exec.Job) {
 			j.log.Info("the job has finished")
 			j.become(ended, nil, nil)
 			return
-		case errors.Is(err, exec.ErrStopped) || wanted.Err() != nil && errors.Is(err, context.Canceled):
+		case errors.Is(err, exec.ErrStopped) || wanted.Err() != nil && errors.Is(err, context.Canceled) || j.engine.Err() != nil:
 			j.become(stopped, nil, nil)
 			return
-		case !sqlerr.Transient(err) || wanted.Err() != nil:
+		case !j.engine.recoverable(ctx, err) || wanted.Err() != nil:
 			j.log.Error("the job has failed", "error", err)
 			j.become(failed, nil, err)
 			return
@@ -174,7 +174,11 @@ func (j *job) try(ctx, wanted context.Context, attempt *exec.Job) (err error) {
 			return err
 		}
 	}
-	j.become(running, attempt, nil)
+	if j.wished() == toPause {
+		j.become(paused, attempt, nil)
+	} else {
+		j.become(running, attempt, nil)
+	}
 	defer context.AfterFunc(wanted, func() { attempt.Stop(ctx) })()
 	return attempt.Run(ctx)
 }
@@ -195,117 +199,21 @@ func (j *job) stop(ctx context.Context) error {
 	return nil
 }
 
+func (j *job) stopWithin(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return j.stop(ctx)
+}
+
+func (j *job) asked() asked {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.record.asked
+}
+
+func (j *job) wished() wish { return j.asked().wish }
+
 func (j *job) abort() {
 	j.cancel()
 	<-j.done
-}
-
-func (j *job) create(ctx context.Context) (*exec.Job, error) {
-	spec, series, _, err := j.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return exec.Create(ctx, spec, series)
-}
-
-func (j *job) restore(ctx context.Context) (*exec.Job, error) {
-	spec, series, from, err := j.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if from == nil {
-		return nil, errors.Join(sqlerr.New(sqlerr.DataCorrupted, "its checkpoints are missing from %s", j.engine.storage.Locate(j.seriesName())).
-			Hint("Put them back and RESUME JOB, or drop the job and create it again."), j.closeSeries())
-	}
-	return exec.Restore(spec, series, from)
-}
-
-// open claims the job's checkpoints, and makes the spec of an attempt.
-func (j *job) open(ctx context.Context) (spec exec.Spec, series *checkpoint.Series, from *checkpoint.Contents, err error) {
-	e := j.engine
-	if err := j.closeSeries(); err != nil {
-		j.log.Warn("could not close the state of the last attempt", "error", err)
-	}
-	if series, from, err = checkpoint.Open(ctx, e.seriesConfig(j.seriesName(), j.settings.Load(), j.log)); err != nil {
-		return spec, nil, nil, err
-	}
-	j.mu.Lock()
-	j.series = series
-	j.mu.Unlock()
-
-	spec, err = e.spec(j.plan, j.settings.Load(), func(scan *planner.Scan) (exec.Input, error) {
-		stored := j.catalog.relation(scan.Table.Name).stored
-		if stored == nil {
-			return e.connectorInput(scan.Table)
-		}
-		return exec.Input{
-			Source: e.tables.Source(stored), Stored: true, Fingerprint: fmt.Sprint("stored table ", stored.ID),
-			Retain: func(oldest []connector.Partition) {
-				e.tables.Hold(j.reader(scan), stored.ID, oldest[0].Offset)
-				e.wantCompaction()
-			},
-		}, nil
-	})
-	spec.Name, spec.Log = j.name, j.log
-	return spec, series, from, err
-}
-
-func (j *job) reader(scan *planner.Scan) string { return fmt.Sprint(j.id, " ", scan.ID) }
-
-// hold keeps the whole logs of the job's stored inputs, until its checkpoints say how much it needs.
-func (j *job) hold() {
-	for _, scan := range j.plan.Scans() {
-		if stored := j.catalog.relation(scan.Table.Name).stored; stored != nil {
-			j.engine.tables.Hold(j.reader(scan), stored.ID, 0)
-		}
-	}
-}
-
-// snapshot returns the job's state as of its last checkpoint. The caller releases it.
-func (j *job) snapshot(ctx context.Context) (*state.Snapshot, error) {
-	for {
-		if _, err := j.started(ctx); err != nil {
-			return nil, err
-		}
-		if snapshot, err := j.trySnapshot(); snapshot != nil || err != nil {
-			return snapshot, err
-		}
-	}
-}
-
-func (j *job) trySnapshot() (*state.Snapshot, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	switch {
-	case j.state == starting:
-		return nil, nil
-	case j.series != nil:
-		return j.series.Snapshot()
-	case j.lastErr != nil:
-		return nil, j.failure(j.standing)
-	}
-	return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "job %q has stopped", j.name)
-}
-
-func (j *job) closeSeries() error {
-	j.mu.Lock()
-	series := j.series
-	j.series = nil
-	j.mu.Unlock()
-	if series == nil {
-		return nil
-	}
-	return series.Close()
-}
-
-// remove deletes what a job that is not running has stored.
-func (j *job) remove(ctx context.Context) error {
-	e := j.engine
-	for _, scan := range j.plan.Scans() {
-		e.tables.Unhold(j.reader(scan))
-	}
-	e.wantCompaction()
-	err := errors.Join(j.closeSeries(), checkpoint.Remove(ctx, e.seriesConfig(j.seriesName(), j.settings.Load(), j.log)))
-	_ = e.config.FS.Remove(e.workDir(j.seriesName())) // It stays until the next start if a query is still reading it.
-	return err
 }

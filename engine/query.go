@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
@@ -31,6 +31,7 @@ func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(
 		}
 	}
 	if plan.Target != nil && plan.Target.Kind == planner.ConnectorTable {
+		spec.Destination = describe(plan.Target)
 		spec.Sink, err = openSink(plan.Target, e.catalog.Load().env)
 	}
 	return spec, err
@@ -38,7 +39,7 @@ func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(
 
 func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
 	source, err := openSource(t, e.catalog.Load().env)
-	return exec.Input{Source: source, Fingerprint: strings.ToLower(t.Connector) + " " + strings.Join(places(t), ", ")}, err
+	return exec.Input{Source: source, Fingerprint: describe(t)}, err
 }
 
 // query runs a one-off plan. It reads stored tables through the given function.
@@ -53,7 +54,7 @@ func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan,
 		case planner.MaterializedView:
 			return exec.Input{Source: newRowSource(t, c.relation(t.Name).job.scanView)}, nil
 		case planner.SystemView:
-			return exec.Input{Source: newRowSource(t, systemViews[t.Name].scanner(c))}, nil
+			return exec.Input{Source: newRowSource(t, systemViews[t.Name].scanner(s, c))}, nil
 		}
 		return s.engine.connectorInput(t)
 	})
@@ -82,6 +83,9 @@ func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, p
 	case *ast.Update:
 		tag = "UPDATE"
 		n, err = s.rewrite(ctx, c, plan, func(tx *tables.Tx, t *tables.Def, ids []int64, rows *vector.Batch) error {
+			if err := checkVersionTimes(c.relation(t.Name), rows); err != nil {
+				return err
+			}
 			return tx.Replace(t, ids, rows)
 		})
 	case *ast.Delete:
@@ -136,12 +140,32 @@ func (s *Session) insert(ctx context.Context, c *catalog, plan *planner.Plan) (i
 	}
 	return n, s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) error {
 		for _, b := range batches {
+			if err := checkVersionTimes(c.relation(t.Name), b); err != nil {
+				return err
+			}
 			if err := tx.Insert(t, b); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// checkVersionTimes refuses a row that has no place in its table's history,
+// where it would fail every join by event time for good.
+func checkVersionTimes(o *object, b *vector.Batch) error {
+	if o.stored.VersionTime == nil {
+		return nil
+	}
+	times := o.stored.VersionTime(b)
+	if len(b.Failures) > 0 {
+		return b.Failures[0].Err
+	}
+	if slices.ContainsFunc(times.Nulls, func(word uint64) bool { return word != 0 }) {
+		return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q", o.table.Columns[o.table.Watermark.Column].Name, o.name).
+			Hint("In a table with a primary key, the WATERMARK column says from when the row holds.")
+	}
+	return nil
 }
 
 // rewrite finds rows and changes them in one transaction.

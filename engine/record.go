@@ -9,6 +9,7 @@ import (
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql"
 	"github.com/asofdb/asof/sql/ast"
@@ -21,9 +22,28 @@ type record struct {
 	kind ast.ObjectKind
 	name string
 	text string
-	// settings are those that the session of a job had changed.
-	settings map[string]string
+	asked
 }
+
+// asked is what the user has asked of a job besides its query. It is replaced, never changed.
+type asked struct {
+	// settings are those that the job's session had changed.
+	settings map[string]string
+	wish     wish
+	// skips are the records that RESUME JOB ... SKIP RECORD has passed over.
+	skips []exec.Place
+	// purged is the number of the last dead letter that is deleted.
+	purged uint64
+}
+
+// wish is what the user last asked of a job. The numbers are stored.
+type wish uint8
+
+const (
+	toRun   wish = 0
+	toPause wish = 1
+	toStop  wish = 2
+)
 
 const (
 	objectPrefix = "object/"
@@ -42,28 +62,42 @@ func (r record) encode() []byte {
 	e.Count(slices.Index(storedKinds, r.kind))
 	e.Text(r.name)
 	e.Text(r.text)
+	e.Uint(uint64(r.wish))
 	e.Count(len(r.settings))
 	for _, key := range slices.Sorted(maps.Keys(r.settings)) {
 		e.Text(key)
 		e.Text(r.settings[key])
 	}
+	e.Count(len(r.skips))
+	for _, place := range r.skips {
+		e.Text(place.Scan)
+		e.Text(place.Position)
+	}
+	e.Uint(r.purged)
 	return e.Data
 }
 
 func decodeRecord(key string, data []byte) (record, error) {
 	d := codec.NewDecoder("the catalog's record "+key, data)
 	d.Version(recordFormat)
-	r := record{id: d.Uint(), settings: map[string]string{}}
+	r := record{id: d.Uint(), asked: asked{settings: map[string]string{}}}
 	if kind := d.Uint(); kind < uint64(len(storedKinds)) {
 		r.kind = storedKinds[kind]
 	} else {
 		d.Fail("it is of an unknown kind")
 	}
 	r.name, r.text = d.Text(), d.Text()
+	if r.wish = wish(min(d.Uint(), 255)); r.wish > toStop {
+		d.Fail("it is in an unknown state")
+	}
 	for range d.Count() {
 		key := d.Text()
 		r.settings[key] = d.Text()
 	}
+	for range d.Count() {
+		r.skips = append(r.skips, exec.Place{Scan: d.Text(), Position: d.Text()})
+	}
+	r.purged = d.Uint()
 	return r, d.Finish()
 }
 
@@ -95,7 +129,7 @@ func (e *Engine) load() error {
 		if err != nil {
 			return fmt.Errorf("cannot restore %s %q: %w", strings.ToLower(r.kind.String()), r.name, err)
 		}
-		c = c.after(change{add: o})
+		c = c.after(change{add: []*object{o}})
 	}
 	c.env = env
 	e.catalog.Store(c)

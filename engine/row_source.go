@@ -148,5 +148,3 @@ func (c *rowChunk) Describe(record int32) (string, []byte) {
 }
 
 func (c *rowChunk) Release() {}
-
-func (c *rowChunk) Offset(record int32) int64 { return c.first + int64(record) }

@@ -29,7 +29,8 @@ func newScriptStep(n int, stmt sql.Statement) *scriptStep {
 
 func lasting(stmt ast.Statement) bool {
 	switch stmt.(type) {
-	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Drop, *ast.Insert, *ast.Update, *ast.Delete:
+	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Drop, *ast.Insert, *ast.Update, *ast.Delete,
+		*ast.StatementSet, *ast.PauseJob, *ast.ResumeJob, *ast.StopJob, *ast.CreateSavepoint:
 		return true
 	}
 	return false
@@ -39,7 +40,7 @@ func lasting(stmt ast.Statement) bool {
 // with a lasting effect are applied once, and must not have changed since. The
 // others run again.
 func (s *Session) RunScript(ctx context.Context, text string, w result.Writer) error {
-	statements, err := s.parse(text)
+	statements, err := s.parseScript(text)
 	if err != nil {
 		return err
 	}
@@ -65,6 +66,9 @@ func (s *Session) RunScript(ctx context.Context, text string, w result.Writer) e
 	}
 	for i, stmt := range statements {
 		if steps[i] != nil && i <= lastApplied {
+			if s.startsJob(stmt.AST) {
+				s.useUpRecoveryPath()
+			}
 			continue
 		}
 		err := s.runStep(ctx, stmt, steps[i], w)
@@ -78,6 +82,27 @@ func (s *Session) RunScript(ctx context.Context, text string, w result.Writer) e
 		return located(err, stmt)
 	}
 	return nil
+}
+
+// parseScript parses a text that nothing follows.
+func (s *Session) parseScript(text string) ([]sql.Statement, error) {
+	statements, err := s.parse(text)
+	for _, stmt := range statements {
+		if set, ok := stmt.AST.(*ast.StatementSet); ok && set.Open {
+			return nil, errOpenSet.At(stmt.Pos)
+		}
+	}
+	return statements, err
+}
+
+// startsJob reports whether a statement that is skipped has created a job.
+func (s *Session) startsJob(stmt ast.Statement) bool {
+	switch stmt.(type) {
+	case *ast.CreateJob, *ast.CreateMaterializedView, *ast.StatementSet:
+		return true
+	}
+	plan, err := s.plan(s.engine.catalog.Load(), stmt)
+	return err == nil && plan != nil && !plan.OneOff
 }
 
 // runStep commits a step together with its statement if that writes to the
@@ -96,7 +121,11 @@ func (s *Session) runStep(ctx context.Context, stmt sql.Statement, step *scriptS
 func Check(text string, config Config, w result.Writer) error {
 	s := newEngine(config).NewSession()
 	c := s.engine.catalog.Load()
-	return s.each(text, func(stmt sql.Statement) error {
+	statements, err := s.parseScript(text)
+	if err != nil {
+		return err
+	}
+	return each(statements, func(stmt sql.Statement) error {
 		plan, err := s.plan(c, stmt.AST)
 		if err != nil {
 			return err
@@ -112,8 +141,9 @@ func Check(text string, config Config, w result.Writer) error {
 			return s.set(n, w)
 		case *ast.Reset:
 			return s.reset(n, w)
-		}
-		if lasting(stmt.AST) {
+		case *ast.EndStatementSet:
+			return errNoOpenSet
+		case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
 			ch, err := s.planChange(c, stmt)
 			if err != nil {
 				return err

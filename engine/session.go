@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,9 @@ type Session struct {
 	written, settled map[uint64]int
 	// step, in a script, is the record to commit with the statement that is running.
 	step *scriptStep
+	// openSet gathers the INSERTs of a statement set that a client sends in pieces.
+	openSet   *ast.StatementSet
+	setFailed bool
 }
 
 // NewSession returns a session with the server's settings.
@@ -34,7 +38,12 @@ func (e *Engine) NewSession() *Session {
 // Execute runs the statements of text in order, until one fails. Each commits
 // on its own. Positions in an error are in text.
 func (s *Session) Execute(ctx context.Context, text string, w result.Writer) error {
-	return s.each(text, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
+	statements, err := s.parse(text)
+	if err != nil {
+		s.setFailed = true
+		return err
+	}
+	return each(statements, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
 }
 
 func (s *Session) parse(text string) ([]sql.Statement, error) {
@@ -43,11 +52,7 @@ func (s *Session) parse(text string) ([]sql.Statement, error) {
 	})
 }
 
-func (s *Session) each(text string, run func(sql.Statement) error) error {
-	statements, err := s.parse(text)
-	if err != nil {
-		return err
-	}
+func each(statements []sql.Statement, run func(sql.Statement) error) error {
 	for _, stmt := range statements {
 		if err := run(stmt); err != nil {
 			return located(err, stmt)
@@ -85,8 +90,11 @@ func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
 }
 
 func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writer) error {
-	if err := context.Cause(ctx); err != nil {
+	if err := cmp.Or(context.Cause(ctx), s.engine.Err()); err != nil {
 		return err
+	}
+	if set, ok := stmt.AST.(*ast.StatementSet); s.openSet != nil || ok && set.Open {
+		return s.gather(ctx, stmt, w)
 	}
 	c := s.engine.catalog.Load()
 	plan, err := s.plan(c, stmt.AST)
@@ -97,10 +105,23 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 		return s.runOnce(ctx, c, stmt.AST, plan, w)
 	}
 	switch n := stmt.AST.(type) {
-	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.Drop:
+	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
 		return s.ddl(ctx, stmt, w)
+	case *ast.EndStatementSet:
+		return errNoOpenSet
+	case *ast.PauseJob:
+		return s.control(ctx, n.Name, w, s.pause)
 	case *ast.ResumeJob:
 		return s.resume(ctx, n, w)
+	case *ast.StopJob:
+		if n.WithSavepoint {
+			return s.control(ctx, n.Name, w, s.stopWithSavepoint)
+		}
+		return s.control(ctx, n.Name, w, s.stop)
+	case *ast.CreateSavepoint:
+		return s.control(ctx, n.Job, w, s.savepoint)
+	case *ast.PurgeDeadLetters:
+		return s.purge(ctx, n, w)
 	case *ast.Flush:
 		return s.flush(ctx, n, w)
 	case *ast.Explain:
@@ -116,7 +137,7 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 	case *ast.ShowTables:
 		return showTables(c, w)
 	case *ast.ShowJobs:
-		return showJobs(ctx, c, w)
+		return s.showJobs(ctx, c, w)
 	}
 	return fmt.Errorf("engine: no way to run %T", stmt.AST)
 }
@@ -124,7 +145,7 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 // commit runs the transaction that makes a statement take effect.
 func (s *Session) commit(ctx context.Context, fn func(*tables.Tx) error) error {
 	step := s.step
-	err := s.engine.tables.Update(ctx, func(tx *tables.Tx) error {
+	err := s.engine.update(ctx, func(tx *tables.Tx) error {
 		if step != nil {
 			tx.Put(step.key, step.value)
 		}

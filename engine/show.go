@@ -52,9 +52,9 @@ func showTables(c *catalog, w result.Writer) error {
 	return writeRows(w, "SHOW", columnsOf(types.Text, "name", "kind", "connector"), rows)
 }
 
-func showJobs(ctx context.Context, c *catalog, w result.Writer) error {
+func (s *Session) showJobs(ctx context.Context, c *catalog, w result.Writer) error {
 	var rows [][]types.Value
-	err := jobRows(ctx, c, func(row ...types.Value) error {
+	err := jobRows(ctx, s, c, func(row ...types.Value) error {
 		rows = append(rows, row)
 		return nil
 	})
@@ -72,23 +72,41 @@ func showCreate(c *catalog, stmt *ast.ShowCreate, w result.Writer) error {
 	return writeRows(w, "SHOW", columnsOf(types.Text, "statement"), [][]types.Value{texts(o.text)})
 }
 
-func (s *Session) explain(c *catalog, stmt *ast.Explain, w result.Writer) (err error) {
-	var plan *planner.Plan
-	switch n := stmt.Statement.(type) {
-	case *ast.CreateMaterializedView:
-		plan, _, err = s.planner(c).View(n)
-	case *ast.CreateJob:
-		plan, err = s.plan(c, n.Insert)
-	default:
-		plan, err = s.plan(c, n)
-	}
+func (s *Session) explain(c *catalog, stmt *ast.Explain, w result.Writer) error {
+	plans, err := s.explained(c, stmt.Statement)
 	if err != nil {
 		return err
 	}
-	notify(w, c.notices(plan)...)
 	var rows [][]types.Value
-	for _, line := range plan.Explain() {
-		rows = append(rows, texts(line))
+	for _, plan := range plans {
+		notify(w, c.notices(plan)...)
+		for _, line := range plan.Explain() {
+			rows = append(rows, texts(line))
+		}
 	}
 	return writeRows(w, "EXPLAIN", columnsOf(types.Text, "QUERY PLAN"), rows)
+}
+
+func (s *Session) explained(c *catalog, stmt ast.Statement) (plans []*planner.Plan, err error) {
+	var plan *planner.Plan
+	switch n := stmt.(type) {
+	case *ast.StatementSet:
+		if n.Open {
+			return nil, errOpenSet
+		}
+		for _, insert := range n.Inserts {
+			if plan, err = planJob(s.planner(c), insert); err != nil {
+				return nil, err
+			}
+			plans = append(plans, plan)
+		}
+		return plans, nil
+	case *ast.CreateMaterializedView:
+		plan, _, err = s.planner(c).View(n)
+	case *ast.CreateJob:
+		plan, err = planJob(s.planner(c), n.Insert)
+	default:
+		plan, err = s.plan(c, n)
+	}
+	return []*planner.Plan{plan}, err
 }

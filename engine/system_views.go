@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
@@ -15,7 +16,7 @@ import (
 // systemView is a relation in the schema asof.
 type systemView struct {
 	columns []types.Column
-	rows    func(ctx context.Context, c *catalog, emit func(...types.Value) error) error
+	rows    func(ctx context.Context, s *Session, c *catalog, emit func(...types.Value) error) error
 }
 
 var systemViews = map[string]systemView{
@@ -32,10 +33,17 @@ var systemViews = map[string]systemView{
 				"missed_condition", "late_versions", "keys", "bytes")),
 		rows: joinRows,
 	},
+	"checkpoints": {
+		columns: slices.Concat(
+			columnsOf(types.Text, "job", "path"), columnsOf(types.Timestamptz, "completed_at"), columnsOf(types.Interval, "duration"),
+			columnsOf(types.Int8, "id", "bytes_written", "materialized_bytes", "changelog_bytes", "outbox_bytes")),
+		rows: checkpointRows,
+	},
+	"settings": {columns: columnsOf(types.Text, "name", "value", "type", "default_value", "description"), rows: settingRows},
 	"dead_letters": {
 		columns: slices.Concat(
 			columnsOf(types.Text, "job", "source", "position", "reason"),
-			columnsOf(types.Bytea, "payload"), columnsOf(types.Text, "payload_text")),
+			columnsOf(types.Bytea, "payload"), columnsOf(types.Text, "payload_text"), columnsOf(types.Int8, "number")),
 		rows: deadLetterRows,
 	},
 }
@@ -58,7 +66,7 @@ func (e *Engine) Jobs() []JobStatus {
 
 func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status, err error) {
 	now := j.now()
-	if now.attempt != nil {
+	if attempt.Counts = now.counts; now.attempt != nil {
 		if attempt, err = now.attempt.Status(ctx); err != nil {
 			return status, attempt, err
 		}
@@ -69,6 +77,8 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 		status.WaitingFor = "its checkpoint to be restored"
 	case restarting:
 		status.WaitingFor = "its next attempt, after a transient failure"
+	case paused, stopped:
+		status.WaitingFor = "RESUME JOB"
 	case failed:
 		status.WaitingFor = "RESUME JOB, once the cause of its failure is removed"
 	}
@@ -80,7 +90,7 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 	return status, attempt, nil
 }
 
-func jobRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
+func jobRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Value) error) error {
 	for _, j := range c.jobs() {
 		s, _, err := j.status(ctx)
 		if err == nil {
@@ -94,7 +104,7 @@ func jobRows(ctx context.Context, c *catalog, emit func(...types.Value) error) e
 	return nil
 }
 
-func joinRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
+func joinRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Value) error) error {
 	for _, j := range c.jobs() {
 		_, attempt, err := j.status(ctx)
 		if err != nil {
@@ -110,20 +120,29 @@ func joinRows(ctx context.Context, c *catalog, emit func(...types.Value) error) 
 	return nil
 }
 
-func deadLetterRows(ctx context.Context, c *catalog, emit func(...types.Value) error) error {
-	for _, j := range c.jobs() {
-		snapshot, err := j.snapshot(ctx)
-		if err != nil {
-			if ctx.Err() != nil {
-				return err
+// checkpointRows lists the retained checkpoints. Those of the catalog and the stored tables have no job.
+func checkpointRows(_ context.Context, s *Session, c *catalog, emit func(...types.Value) error) (err error) {
+	list := func(job string, retained []checkpoint.Info) {
+		for _, info := range retained {
+			times := []types.Value{{Int: info.Completed.UnixMicro()}, {Wide: types.IntervalValue{Micros: info.Duration.Microseconds()}.Wide()}}
+			if err == nil {
+				err = emit(slices.Concat(texts(job, info.Location), times,
+					numbers(int64(info.Number), info.BytesWritten, info.MaterializedBytes, info.ChangelogBytes, info.OutboxBytes))...)
 			}
-			continue // A job whose state cannot be restored says so in asof.jobs, and hides no other's.
 		}
-		err = exec.ScanDeadLetters(snapshot, func(l exec.DeadLetter) error {
-			return emit(slices.Concat(texts(j.name, l.Source, l.Position, l.Reason),
-				[]types.Value{{Bytes: l.Payload}}, texts(string(l.Payload)))...)
-		})
-		if snapshot.Release(); err != nil {
+	}
+	list("", s.engine.tables.Retained())
+	for _, j := range c.jobs() {
+		var retained []checkpoint.Info
+		j.withSeries(func(series *checkpoint.Series) { retained = series.Retained() })
+		list(j.name, retained)
+	}
+	return err
+}
+
+func settingRows(_ context.Context, s *Session, _ *catalog, emit func(...types.Value) error) error {
+	for _, e := range s.settings.All() {
+		if err := emit(texts(e.Name, e.Value, e.Type, e.Default, e.Description)...); err != nil {
 			return err
 		}
 	}
@@ -139,10 +158,10 @@ func (v systemView) table(name string) *planner.Table {
 	return t
 }
 
-func (v systemView) scanner(c *catalog) scanner {
+func (v systemView) scanner(s *Session, c *catalog) scanner {
 	return func(ctx context.Context, emit func(row []byte) error) error {
 		var b vector.Batch
-		return v.rows(ctx, c, func(values ...types.Value) error {
+		return v.rows(ctx, s, c, func(values ...types.Value) error {
 			oneRow(&b, v.columns, values)
 			return emit(vector.AppendRow(nil, b.Cols, 0))
 		})

@@ -2,34 +2,41 @@ package exec
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
+	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 // checkpointer is where a job's checkpoints stand. One is written at a time,
-// in the background. A one-off plan cuts one at its end, for its sink's sake,
-// and stores nothing.
+// in the background. If that fails the job runs on, and the changes go into the
+// next. A one-off plan cuts one at its end, for its sink's sake, and stores nothing.
 type checkpointer struct {
 	// dirty is set if anything has changed since the last cut, and urgent if
 	// the next should not wait for the interval.
 	dirty, urgent bool
 	writing       bool
-	lastCut       operator.Moment
-	// cuts and completed count this attempt's checkpoints.
+	// The next is due after the interval, and even if urgent not before earliest.
+	due, earliest operator.Moment
+	// cuts counts this attempt's checkpoints, and completed is the last of them that did.
 	cuts, completed int
 	// The last completed checkpoint holds the output up to epoch, and knows it
 	// to be published up to confirmed.
 	epoch, confirmed uint64
+	outage           outage
+	failedInStop     bool
 }
 
 func (j *Job) considerCheckpoint() {
 	c := &j.checkpoints
-	if c.writing || j.failure != nil || j.series == nil && !j.finished {
+	if c.writing || j.failure != nil || c.failedInStop || j.series == nil && !j.finished {
 		return
 	}
 	if j.sink != nil && j.series != nil {
@@ -39,16 +46,16 @@ func (j *Job) considerCheckpoint() {
 	if !c.dirty || slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved }) {
 		return
 	}
-	if due := c.lastCut.Add(config.CheckpointInterval.Get(j.spec.Settings)); !c.urgent && !j.finished && !j.stopping &&
-		c.lastCut != 0 && operator.Now() < due {
-		j.wakeAt(due)
+	now := operator.Now()
+	if at := j.nextCheckpoint(); now < at {
+		j.wakeAt(at)
 		return
 	}
 	c.dirty, c.urgent = false, false
 	if j.series == nil && j.sink == nil {
 		return
 	}
-	c.writing, c.lastCut = true, operator.Now()
+	c.writing, c.due = true, now.Add(config.CheckpointInterval.Get(j.spec.Settings))
 	c.cuts++
 	cut := j.cut()
 	if j.sink != nil {
@@ -60,24 +67,39 @@ func (j *Job) considerCheckpoint() {
 	})
 }
 
+// nextCheckpoint returns when one may be cut. Somebody who waits for it waits
+// out neither the interval nor the pause, only the backoff after a failure.
+func (j *Job) nextCheckpoint() operator.Moment {
+	c := &j.checkpoints
+	switch awaited := j.finished || slices.ContainsFunc(j.flushes, func(f *flush) bool { return f.cut > c.cuts }); {
+	case j.stopping, awaited && c.outage.err == nil:
+		return 0
+	case c.urgent || awaited:
+		return c.earliest
+	}
+	return max(c.due, c.earliest)
+}
+
 // cut is a checkpoint on its way to storage.
 type cut struct {
 	contents  checkpoint.Contents
 	state     *checkpoint.Pending
 	output    <-chan epoch
 	positions [][]connector.Partition // by source
+	at        operator.Moment
+	// last is set if the job was stopping, and repeatable if only the write to storage has failed.
+	last, repeatable bool
 }
 
 func (j *Job) cut() *cut {
-	c := &cut{contents: checkpoint.Contents{Run: j.run}}
+	c := &cut{contents: checkpoint.Contents{Run: j.run}, at: operator.Now(), last: j.stopping}
 	if j.series == nil {
 		return c
 	}
 	c.state = j.series.Cut()
 	for _, id := range slices.Sorted(maps.Keys(j.parts)) {
-		if part := j.parts[id]; part != nil {
-			c.contents.Parts = append(c.contents.Parts, checkpoint.Part{ID: id, Fingerprint: part.Fingerprint(), Data: part.Save()})
-		}
+		part := j.parts[id]
+		c.contents.Parts = append(c.contents.Parts, checkpoint.Part{ID: id, Fingerprint: part.Fingerprint(), Data: part.Save()})
 	}
 	for _, s := range j.sources {
 		c.positions = append(c.positions, s.positions())
@@ -100,7 +122,8 @@ func (j *Job) commit(ctx context.Context, c *cut) error {
 		}
 	}
 	if c.state != nil {
-		if _, err := c.state.Commit(ctx, c.contents); err != nil {
+		if err := j.write(ctx, c); err != nil {
+			c.repeatable = Recoverable(err) && !errors.Is(err, checkpoint.ErrFenced)
 			return wrap(err, "cannot write a checkpoint")
 		}
 	}
@@ -110,51 +133,61 @@ func (j *Job) commit(ctx context.Context, c *cut) error {
 	return nil
 }
 
+func (j *Job) write(ctx context.Context, c *cut) error {
+	timeout := config.CheckpointTimeout.Get(j.spec.Settings)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	_, err := c.state.Commit(limited, c.contents)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return sqlerr.New(sqlerr.ConnectionFailure, "it took longer than %s, which is %s: %w",
+			config.CheckpointTimeout.Name(), config.FormatDuration(timeout), err)
+	}
+	return err
+}
+
+// Recoverable reports whether a job may get past err by trying again: an
+// outage, a disk that fails or is full.
+func Recoverable(err error) bool {
+	code := sqlerr.From(err).Code
+	return sqlerr.Transient(err) || code == sqlerr.DiskFull || code == sqlerr.IOError && !errors.Is(err, fs.ErrPermission)
+}
+
 func (c *cut) lastEpoch() uint64 { return c.contents.Confirmed + uint64(len(c.contents.Outbox)) }
 
 func (j *Job) completeCheckpoint(done *cut, err error) {
 	c := &j.checkpoints
-	if c.writing = false; err != nil {
-		j.fail(err)
+	c.writing, c.earliest = false, operator.Now().Add(config.CheckpointMinPause.Get(j.spec.Settings))
+	if err != nil {
+		if !done.repeatable {
+			j.fail(err)
+			return
+		}
+		j.spec.Log.Warn("a checkpoint has failed; its changes go into the next", "error", err)
+		c.outage.note(err, done.at)
+		c.dirty, c.urgent, c.failedInStop = true, true, done.last
+		// Pausing for as long as the outage has lasted doubles the wait each time.
+		lasted := time.Duration(operator.Now() - c.outage.since)
+		c.earliest = max(c.earliest, operator.Now().Add(min(max(lasted, shortestPause), longestPause)))
 		return
 	}
-	c.completed++
+	c.completed, c.outage = c.cuts, outage{}
 	c.epoch, c.confirmed = done.lastEpoch(), done.contents.Confirmed
 	for i, positions := range done.positions {
-		if reader := j.sources[i].reader; reader != nil {
-			reader.Commit(positions)
+		s := j.sources[i]
+		if _, holds := s.input.Source.(connector.Holding); s.reader != nil && !holds {
+			s.reader.Commit(positions)
 		}
 	}
 	j.fail(j.retain())
 }
 
-// retain tells the inputs that trim their logs how far back a restore may go.
-func (j *Job) retain() error {
-	if j.series == nil {
-		return nil
-	}
-	for _, s := range j.sources {
-		if s.input.Retain == nil {
-			continue
-		}
-		for _, part := range j.series.OldestRetained().Parts {
-			if part.ID != s.plan.ID {
-				continue
-			}
-			oldest := newTracker(false, 0)
-			if err := restoreTracker(oldest, part.ID, part.Data); err != nil {
-				return err
-			}
-			s.input.Retain(oldest.positions())
-		}
-	}
-	return nil
-}
-
-// watchMaterializations checkpoints an idle job when a new materialization lets its changelog go.
-func (j *Job) watchMaterializations(ctx context.Context) error {
+// watchSeries wakes the job when its changelog has room again, and has it
+// checkpoint when a new materialization lets the changelog go.
+func (j *Job) watchSeries(ctx context.Context) error {
 	for {
 		select {
+		case <-j.series.Drained():
+			j.wake()
 		case <-j.series.Due():
 			if err := j.call(ctx, func() { j.checkpoints.dirty = true }); err != nil {
 				return err

@@ -2,58 +2,116 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
+	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
+	"github.com/asofdb/asof/sql/sqlerr"
 )
 
-// flush is a caller waiting for the job to catch up. It goes through three
-// phases: learn where the facts end, move them through, and publish them.
+// goal is what a caller waits for. Each ends with a checkpoint whose output is published.
+type goal uint8
+
+const (
+	toFlush goal = iota
+	toSettle
+	toPause
+	toPin
+	toDrain
+)
+
+// flush is a caller waiting for the job. It goes through three phases: moving
+// the facts as its goal asks, a checkpoint, and publishing.
 type flush struct {
-	ctx  context.Context
-	done chan error
-	// all is set for Flush, and not for Settle.
-	all   bool
+	goal  goal
+	ctx   context.Context
+	done  chan error
 	since operator.Moment
+	// patience is how long an outage is waited for.
+	patience time.Duration
 	// ends has the present ends of each source of facts that has answered.
 	ends map[*source][]connector.End
 	// through is no earlier than the facts up to those ends were seen, and 0 until all have answered.
 	through operator.Moment
+	// renewed is set once through has been moved past the arrival of the keys that parked facts wait for.
+	renewed bool
 	// cut is the checkpoint that covers them, and epoch its last output; -1 until known.
 	cut   int
 	epoch int64
+	// pin holds that checkpoint, if the goal asks for it.
+	pin *checkpoint.Pin
 }
+
+// ErrPaused is the answer to Flush and Settle of a job that is paused or being drained.
+var ErrPaused = errors.New("the job is paused")
 
 // Flush reads every input to its present end, ends the finite waits of the
 // facts seen so far, and returns when the results are checkpointed and
-// published. It does not wait for facts that are held without limit.
-func (j *Job) Flush(ctx context.Context) error { return j.await(ctx, true) }
+// published. It does not wait for facts that are held without limit, nor for
+// longer than patience for anything that cannot be reached.
+func (j *Job) Flush(ctx context.Context, patience time.Duration) error {
+	_, err := j.await(ctx, toFlush, patience)
+	return err
+}
 
 // Settle is Flush for the stored inputs alone. It ends no wait, and does not
 // wait for a fact that is held for a watermark.
-func (j *Job) Settle(ctx context.Context) error { return j.await(ctx, false) }
-
-func (j *Job) await(ctx context.Context, all bool) error {
-	f := &flush{
-		ctx: ctx, done: make(chan error, 1), all: all, since: operator.Now(), cut: -1, epoch: -1,
-		ends: map[*source][]connector.End{},
-	}
-	if err := j.call(ctx, func() { j.flushes = append(j.flushes, f) }); err != nil {
-		return err
-	}
-	select {
-	case err := <-f.done:
-		return err
-	case <-j.done:
-		return ErrOver
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+func (j *Job) Settle(ctx context.Context, patience time.Duration) error {
+	_, err := j.await(ctx, toSettle, patience)
+	return err
 }
 
-func (f *flush) covers(s *source) bool { return !s.ended() && (f.all || s.input.Stored) }
+// Pin checkpoints the job as it is, and returns that checkpoint once its output
+// is published. The caller releases it.
+func (j *Job) Pin(ctx context.Context, patience time.Duration) (*checkpoint.Pin, error) {
+	return j.await(ctx, toPin, patience)
+}
+
+// Drain is Pin for a checkpoint in which no fact waits. It reads no more facts,
+// and fails with ErrUndrained if those inside do not leave in time. Whatever
+// the outcome, the job reads nothing more until Resume.
+func (j *Job) Drain(ctx context.Context, patience time.Duration) (*checkpoint.Pin, error) {
+	return j.await(ctx, toDrain, patience)
+}
+
+// ErrUndrained means that facts are held for longer than Drain waits.
+var ErrUndrained = errors.New("still has facts waiting")
+
+func (j *Job) await(ctx context.Context, g goal, patience time.Duration) (*checkpoint.Pin, error) {
+	f := &flush{
+		goal: g, ctx: ctx, done: make(chan error, 1), since: operator.Now(), patience: patience, cut: -1, epoch: -1,
+		ends: map[*source][]connector.End{},
+	}
+	err := j.call(ctx, func() {
+		j.flushes = append(j.flushes, f)
+		if g == toPause {
+			j.pace = paused
+		} else if g == toDrain && !j.stopping {
+			j.pace = draining
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, j.wake)()
+	if err := <-f.done; err != nil {
+		return nil, err
+	}
+	return f.pin, nil
+}
+
+func (f *flush) finish(err error) {
+	if err != nil && f.pin != nil {
+		f.pin.Release()
+	}
+	f.done <- err
+}
+
+func (f *flush) covers(s *source) bool { return !s.ended() && (f.goal == toFlush || s.input.Stored) }
 
 // extendFlushes counts a batch among the facts of each flush that is still
 // reading its source. A batch can reach past the end that a flush was told.
@@ -70,31 +128,85 @@ func (j *Job) advanceFlushes() {
 		return
 	}
 	j.flushes = slices.DeleteFunc(j.flushes, func(f *flush) bool {
-		over, err := j.advanceFlush(f)
-		if over || err != nil {
-			f.done <- err
+		over, err := false, context.Cause(f.ctx)
+		if err == nil {
+			over, err = j.advanceFlush(f)
 		}
-		return over || err != nil || f.ctx.Err() != nil
+		if over || err != nil {
+			f.finish(err)
+		}
+		return over || err != nil
 	})
 }
 
 func (j *Job) advanceFlush(f *flush) (over bool, err error) {
 	c := &j.checkpoints
 	if f.cut < 0 {
-		if awaited, moved := j.moveFacts(f); !moved {
-			return false, j.unreachable(awaited, f.since)
+		if ready, err := j.prepareFlush(f); !ready {
+			return false, err
 		}
 		if f.cut = c.cuts; c.dirty {
-			f.cut, c.urgent = c.cuts+1, true
+			f.cut++
 		}
 	}
 	if f.epoch < 0 && c.completed >= f.cut {
-		f.epoch = int64(c.epoch)
+		// No later checkpoint can be under way: the loop comes here before it cuts one.
+		if f.epoch = int64(c.epoch); f.goal == toPin || f.goal == toDrain {
+			f.pin = j.series.Pin()
+		}
 	}
-	if f.epoch >= 0 && (j.sink == nil || j.sink.outbox.state().published >= uint64(f.epoch)) {
+	if f.epoch < 0 {
+		return false, j.unreachable(nil, f.since, f.patience)
+	}
+	if j.sink == nil {
 		return true, nil
 	}
-	return false, j.unreachable(nil, f.since)
+	outbox := j.sink.outbox.state()
+	if outbox.published >= uint64(f.epoch) || f.goal == toPause && outbox.outage.err != nil {
+		return true, nil
+	}
+	return false, j.unreachable(nil, f.since, f.patience)
+}
+
+// prepareFlush reports whether the job is ready for the checkpoint that a flush waits for.
+func (j *Job) prepareFlush(f *flush) (ready bool, err error) {
+	switch {
+	case j.finished || f.goal == toPin || f.goal == toPause:
+		return true, nil
+	case f.goal == toDrain:
+		return j.drain(f)
+	case j.pace != flowing:
+		return false, ErrPaused
+	}
+	awaited, moved := j.moveFacts(f)
+	if moved {
+		return true, nil
+	}
+	return false, j.unreachable(awaited, f.since, f.patience)
+}
+
+// drain reports whether no fact is inside the job, and then pauses it. The
+// facts get half of the time to end their waits by themselves. After that a
+// finite wait is cut short, as by Flush.
+func (j *Job) drain(f *flush) (drained bool, err error) {
+	if !slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Oldest != 0 || s.status.Parked > 0 }) {
+		j.pace = paused
+		return true, nil
+	}
+	now, timeout := operator.Now(), f.patience
+	switch half, whole := f.since.Add(timeout/2), f.since.Add(timeout); {
+	case now >= whole:
+		reason, _ := j.waitingFor()
+		return false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%w after %s: %s", ErrUndrained, config.FormatDuration(timeout), reason)
+	case now < half:
+		j.wakeAt(half)
+	case j.waived < half:
+		j.waived = half
+		j.wakeAt(now)
+	default:
+		j.wakeAt(whole)
+	}
+	return false, nil
 }
 
 // moveFacts reports whether the facts of a flush have gone as far as they will,
@@ -109,7 +221,7 @@ func (j *Job) moveFacts(f *flush) (awaited []*source, moved bool) {
 		}
 		f.through = operator.Now()
 	}
-	if f.all && j.waived < f.through {
+	if f.goal == toFlush && j.waived < f.through {
 		j.waived = f.through
 		j.wakeAt(f.through)
 	}
@@ -122,11 +234,17 @@ func (j *Job) moveFacts(f *flush) (awaited []*source, moved bool) {
 	if len(awaited) > 0 {
 		return awaited, false
 	}
+	if !f.renewed && slices.ContainsFunc(j.sources, func(s *source) bool { return s.plan.Dimension && s.plan.Table.Policy.MissWait > 0 }) {
+		f.renewed, f.through = true, operator.Now()
+		return j.moveFacts(f)
+	}
 	// Going against the flow, the first hold that is not waited for has all the other facts behind it.
 	s := j.stages[len(j.stages)-1]
 	for ; s.source == nil; s = s.inputs[0] {
 		held := s.status.Hold != operator.NotHeld
 		switch {
+		case s.status.Parked > 0 && s.status.Due <= max(f.through, j.waived):
+			return []*source{s.dimension()}, false
 		case held && f.leaves(s):
 			return nil, true
 		case held && (s.status.Oldest <= f.through || f.unread()):
@@ -170,13 +288,12 @@ func (f *flush) leaves(join *stage) bool {
 		dimension := join.dimension()
 		return dimension.guard.empty() && dimension.reached >= join.status.Needs
 	}
-	return !f.all || join.status.Needs == operator.Eventually
+	return f.goal == toSettle || join.status.Needs == operator.Eventually
 }
 
-// unreachable returns an error if the sink, or one of the given sources, has been
+// unreachable returns an error if the checkpoints' storage, the sink or one of the given sources, has been
 // down for too long since a moment.
-func (j *Job) unreachable(sources []*source, since operator.Moment) error {
-	timeout := config.FlushTimeout.Get(j.spec.Settings)
+func (j *Job) unreachable(sources []*source, since operator.Moment, timeout time.Duration) error {
 	overdue := func(o outage) bool {
 		if o.err == nil {
 			return false
@@ -189,6 +306,9 @@ func (j *Job) unreachable(sources []*source, since operator.Moment) error {
 		if !s.ended() && overdue(s.outage) {
 			return wrap(s.outage.err, "could not read %q for %s", s.plan.Table.Name, timeout)
 		}
+	}
+	if o := j.checkpoints.outage; overdue(o) {
+		return wrap(o.err, "could not checkpoint for %s", timeout)
 	}
 	if j.sink != nil {
 		if o := j.sink.outbox.state().outage; overdue(o) {

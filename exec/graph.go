@@ -60,7 +60,7 @@ func (j *Job) build() error {
 	case j.spec.Rows != nil:
 		_, err = j.addOperator("", rows{emit: j.spec.Rows}, root)
 	default:
-		_, err = j.addOperator(operator.ViewID, operator.NewView(j.spec.Plan.Root.Props().Stream, j.store), root)
+		_, err = j.addOperator(operator.ViewID, operator.NewView(j.spec.Plan.Root.Props(), j.store), root)
 	}
 	return err
 }
@@ -95,12 +95,18 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 		if err != nil {
 			return nil, err
 		}
+		var op operator.Operator
 		if n.Final {
-			return j.addOperator(n.ID, operator.NewFinalRows(n, store, batchSize), inputs...)
+			op, err = operator.NewFinalRows(n, store, batchSize, j.rejectChange)
+		} else {
+			op, err = operator.NewNormalize(n, store, batchSize, j.rejectChange)
 		}
-		return j.addOperator(n.ID, operator.NewNormalize(n, store, batchSize), inputs...)
+		if err != nil {
+			return nil, err
+		}
+		return j.addOperator(n.ID, op, inputs...)
 	case *planner.TemporalJoin:
-		c := operator.JoinConfig{QueueRows: 4 * batchSize, Log: j.spec.Log}
+		c := operator.JoinConfig{QueueRows: 4 * batchSize, Reject: j.rejectVersion, Log: j.spec.Log}
 		if j.series != nil {
 			c.Store = j.store
 		}
@@ -135,14 +141,13 @@ func (j *Job) addOperator(id string, op operator.Operator, inputs ...*stage) (*s
 		input.next, input.port = s, port
 	}
 	j.stages = append(j.stages, s)
-	if id == "" {
-		return s, nil
+	if part, ok := op.(operator.Checkpointed); ok {
+		return s, j.claim(id, part)
 	}
-	part, _ := op.(operator.Checkpointed)
-	return s, j.claim(id, part)
+	return s, nil
 }
 
-// claim reserves an id and its keyspace. The part is nil if all its state is in the store.
+// claim reserves an id and its keyspace.
 func (j *Job) claim(id string, part operator.Checkpointed) error {
 	for other := range j.parts {
 		if string(operator.Keyspace(other)) == string(operator.Keyspace(id)) {

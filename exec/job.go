@@ -27,9 +27,17 @@ type Spec struct {
 	// The result goes to Sink if that is set, else to Rows, which borrows each
 	// batch. With neither it is kept as a materialized view.
 	Sink connector.Sink
-	Rows func(*vector.Batch) error
+	// Destination says where Sink writes, for telling whether another job writes there too.
+	Destination string
+	Rows        func(*vector.Batch) error
 	// Scratch opens a throw-away store, if a one-off plan turns out to need one.
-	Scratch  func() (*state.Store, error)
+	Scratch func() (*state.Store, error)
+	// Skips are records that the user has asked to get past.
+	Skips []Place
+	// Purged is the number of the last dead letter that the user has asked to delete.
+	Purged uint64
+	// Paused makes the job start as after Pause.
+	Paused   bool
 	Settings *config.Settings
 	Log      *slog.Logger
 }
@@ -56,13 +64,13 @@ type Job struct {
 	series      *checkpoint.Series // nil for a one-off plan
 	store       *state.Store
 	checkpoints checkpointer
-	counts      Counts
-	letters     deadLetters
-	flushes     []*flush
+	summary
+	letters deadLetters
+	flushes []*flush
 	// waived ends the finite waits of the facts seen up to it.
 	waived operator.Moment
 
-	finished bool // every input has ended and every row has left
+	pace     pace
 	stopping bool
 	failure  error
 	// giveUp is when a job that has failed stops waiting for its last output to be published.
@@ -79,6 +87,15 @@ type Job struct {
 	last  Status // set before done is closed
 }
 
+// pace says which stages of a job move.
+type pace uint8
+
+const (
+	flowing  pace = iota
+	draining      // no more facts are read
+	paused        // nothing is read or joined; checkpoints and publishing go on
+)
+
 // ErrStopped is the outcome of a job that was stopped before its inputs ended.
 var ErrStopped = errors.New("the job was stopped")
 
@@ -87,7 +104,11 @@ func newJob(spec Spec, series *checkpoint.Series) *Job {
 		spec: spec, series: series, pool: pool{workers: config.Parallelism.Get(spec.Settings)},
 		mailbox: make(chan func()), wakes: make(chan struct{}, 1), done: make(chan struct{}),
 	}
-	j.parts = map[string]operator.Checkpointed{jobID: totals{j}, deadLettersID: &j.letters}
+	j.name, j.destination = spec.Name, spec.Destination
+	j.parts = map[string]operator.Checkpointed{jobID: &j.summary, deadLettersID: &j.letters}
+	if spec.Paused {
+		j.pace = paused
+	}
 	if series != nil {
 		j.store = series.State()
 	}
@@ -105,13 +126,16 @@ func Query(ctx context.Context, spec Spec) (int64, error) {
 }
 
 // Run runs the job until it has ended and published everything, which returns
-// nil. It also releases the job, so each gets one call of Run or of Discard.
+// nil. It also releases the job, so each gets one call of Run, Discard or Abandon.
 func (j *Job) Run(ctx context.Context) (err error) {
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
 	defer func() {
 		j.cancel(ErrStopped)
 		j.tasks.Wait()
 		j.last = j.status()
+		for _, f := range j.flushes {
+			f.finish(ErrOver)
+		}
 		j.close()
 		close(j.done)
 	}()
@@ -125,7 +149,7 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		j.sink.start(j)
 	}
 	if j.series != nil {
-		j.spawn(j.watchMaterializations)
+		j.spawn(j.watchSeries)
 	}
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
@@ -147,7 +171,7 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	}
 }
 
-// Discard releases a job that will not be run.
+// Discard releases a job that will not be run in this attempt.
 func (j *Job) Discard() { j.close() }
 
 // wait serves the mailbox, and sleeps first unless there is more to do.
@@ -191,6 +215,8 @@ func (j *Job) outcome() (over bool, err error) {
 	case j.failure != nil:
 		j.wakeAt(j.giveUp)
 		return quiet && (published || sinkDown) || operator.Now() >= j.giveUp, j.failure
+	case quiet && j.stopping && j.checkpoints.failedInStop:
+		return true, j.checkpoints.outage.err
 	case !quiet || j.checkpoints.dirty:
 		return false, nil
 	case j.finished && published && (j.series == nil || j.checkpoints.confirmed == j.checkpoints.epoch):
@@ -202,7 +228,23 @@ func (j *Job) outcome() (over bool, err error) {
 // Stop asks the job to stop reading, take a last checkpoint and publish it.
 // Run then returns ErrStopped.
 func (j *Job) Stop(ctx context.Context) {
-	_ = j.call(ctx, func() { j.stopping = true }) // A job that is over needs no stopping.
+	_ = j.call(ctx, func() { j.stopping, j.pace = true, paused }) // A job that is over needs no stopping.
+}
+
+// Pause stops the job from reading and joining, and returns once what it has
+// done so far is checkpointed and, unless its sink is down, published.
+func (j *Job) Pause(ctx context.Context) error {
+	_, err := j.await(ctx, toPause, config.FlushTimeout.Get(j.spec.Settings))
+	return err
+}
+
+// Resume undoes Pause or Drain.
+func (j *Job) Resume(ctx context.Context) error {
+	return j.call(ctx, func() {
+		if !j.stopping {
+			j.pace = flowing
+		}
+	})
 }
 
 // ErrOver is the answer of a job whose Run has returned.

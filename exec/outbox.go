@@ -128,6 +128,12 @@ func (o *outbox) noteOutage(err error, since operator.Moment) (began bool) {
 	return began
 }
 
+// The bounds of the pause before a checkpoint or a publication is tried again.
+const (
+	shortestPause = 50 * time.Millisecond
+	longestPause  = 2 * time.Second
+)
+
 // publisher empties an outbox into a sink.
 type publisher struct {
 	outbox     *outbox
@@ -141,8 +147,7 @@ type publisher struct {
 }
 
 func (p publisher) run(ctx context.Context) error {
-	const longestPause = 2 * time.Second
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		since, err := p.publish(ctx)
 		if ctx.Err() != nil || !p.retries || !sqlerr.Transient(err) {
 			return err

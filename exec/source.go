@@ -11,6 +11,7 @@ import (
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // How often a source is asked for its ends.
@@ -33,6 +34,10 @@ type source struct {
 	scan    *operator.Scan
 	reader  connector.Reader
 	batches operator.Batches
+	// started is set if the reader is new in this attempt, and has no positions from a checkpoint.
+	started bool
+	// fixedKey lists the decoded columns of a primary key that must not be updated.
+	fixedKey []int
 
 	chunks  chan arrival
 	answers chan answer
@@ -53,11 +58,7 @@ type arrival struct {
 func newSource(plan *planner.Scan, spec Spec, window int) (*source, error) {
 	scan, err := operator.NewScan(plan)
 	s := &source{
-		plan: plan, input: spec.Inputs[plan], scan: scan, sent: vector.NoTime,
-		spec: connector.ReadSpec{
-			Columns: connectorColumns(plan), Dimension: plan.Dimension, History: plan.History,
-			Bounded: spec.Plan.OneOff, BatchSize: config.BatchSize.Get(spec.Settings),
-		},
+		plan: plan, input: spec.Inputs[plan], scan: scan, sent: vector.NoTime, spec: readSpec(plan, spec),
 		chunks: make(chan arrival, window), answers: make(chan answer, 4),
 		asks: make(chan struct{}, 1), pauses: make(chan struct{}, 1),
 	}
@@ -65,7 +66,17 @@ func newSource(plan *planner.Scan, spec Spec, window int) (*source, error) {
 	if snapshotting, ok := s.input.Source.(connector.Snapshotting); ok && plan.Dimension && snapshotting.MayBeSnapshotting() {
 		s.guard = snapshotGuard{on: true, joinEmpty: plan.Table.Policy.JoinEmpty, closedAt: vector.NoTime}
 	}
+	if plan.Table.Policy.FailOnKeyUpdate && plan.Stream != types.AppendOnly {
+		s.fixedKey = plan.DecodedKey()
+	}
 	return s, err
+}
+
+func readSpec(plan *planner.Scan, spec Spec) connector.ReadSpec {
+	return connector.ReadSpec{
+		Job: spec.Name, Reader: plan.ID, Columns: connectorColumns(plan), Dimension: plan.Dimension, History: plan.History,
+		Bounded: spec.Plan.OneOff, BatchSize: config.BatchSize.Get(spec.Settings),
+	}
 }
 
 // connectorColumns numbers the columns to read as a connector does, without the computed ones.
@@ -204,7 +215,7 @@ func (s *source) take(limit int) []task {
 	var tasks []task
 	for len(tasks) < limit && len(s.chunks) > 0 {
 		chunk, b := <-s.chunks, s.batches.Get()
-		b.Seen = s.seen(chunk.After(), chunk.at)
+		b.Seen, b.Interleaved = s.seen(chunk.After(), chunk.at), len(s.partitions) > 1
 		b.Origin = &operator.Origin{Records: chunk.Chunk, Scan: s.plan.ID}
 		tasks = append(tasks, task{Batch: b, chunk: chunk})
 	}
@@ -222,6 +233,9 @@ func (s *source) decode(t *task) {
 		return
 	}
 	t.chunk.Decode(&t.Batch.Batch)
+	if len(s.fixedKey) > 0 && t.Len > 0 {
+		refuseKeyUpdates(&t.Batch.Batch, s.fixedKey)
+	}
 	t.read = t.Len + len(t.Rejects)
 	s.scan.Apply(t.Batch)
 	t.malformed = len(t.Rejects)
@@ -231,6 +245,7 @@ func (s *source) decode(t *task) {
 func (s *source) consume(t task) {
 	if t.chunk.Chunk != nil {
 		s.advance(t.chunk.After(), t.Watermark)
+		s.midTransaction = t.MidTransaction
 		s.guard.observe(t.chunk.Len(), t.Changes, operator.Now())
 	}
 	t.Watermark, s.sent = s.watermark, s.watermark

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
@@ -51,6 +52,12 @@ func (j *Job) status() Status {
 
 // waitingFor names the obstacle that is nearest to the sink.
 func (j *Job) waitingFor() (string, error) {
+	if err := j.checkpoints.outage.err; err != nil {
+		return "a checkpoint to succeed", err
+	}
+	if j.series != nil && j.series.Backlogged() {
+		return "the changelog to be uploaded", nil
+	}
 	if j.sink != nil {
 		if err := j.sink.outbox.state().outage.err; err != nil {
 			return fmt.Sprintf("%s cannot be written: %v", j.spec.Plan.Target.Name, err), err
@@ -68,6 +75,14 @@ func (j *Job) waitingFor() (string, error) {
 		if s := j.stages[i]; s.status.Hold != operator.NotHeld {
 			return s.dimension().explainHold(s.status), nil
 		}
+	}
+	for _, s := range j.stages {
+		if s.status.Parked > 0 {
+			return fmt.Sprintf("the keys of %s facts to arrive in %s ('join.miss-wait')", grouped(s.status.Parked), s.dimension().plan.Table.Name), nil
+		}
+	}
+	if j.sink != nil && j.sink.outbox.state().published < j.checkpoints.epoch {
+		return "its output to be published to " + j.spec.Plan.Target.Name, nil
 	}
 	for _, s := range j.sources {
 		if !s.plan.Dimension && !s.ended() && s.asked != 0 && s.hasReached(s.latest) {
@@ -90,9 +105,16 @@ func (s *source) explainHold(held operator.Status) string {
 			most, furthest = behind, p.Name
 		}
 	}
+	if reader, ok := s.reader.(connector.Explaining); ok && held.Hold == operator.HeldAtGate {
+		if words := reader.Explain(); words != "" {
+			return name + " is loading: " + words
+		}
+	}
 	switch {
 	case held.Hold == operator.HeldAtGate && most > 0:
 		return fmt.Sprintf("%s is loading: at offset %s of %s, with %s furthest behind", name, grouped(read), grouped(total), furthest)
+	case held.Hold == operator.HeldAtGate && s.midTransaction:
+		return name + " is in the middle of a transaction"
 	case held.Hold == operator.HeldAtGate && s.guard.empty():
 		return name + " has never had a record; if it is rightly empty, give it 'join.empty-dimension' = 'join'"
 	case held.Hold == operator.HeldAtGate && s.guard.open:

@@ -3,6 +3,7 @@ package exec
 import (
 	"time"
 
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/exec/operator"
 )
 
@@ -44,7 +45,7 @@ func (j *Job) step() (worked bool, err error) {
 		j.finished, j.checkpoints.dirty = true, true
 	}
 	if j.series == nil {
-		return worked, j.unreachable(j.sources, 0)
+		return worked, j.unreachable(j.sources, 0, config.FlushTimeout.Get(j.spec.Settings))
 	}
 	return worked, j.store.Err()
 }
@@ -54,13 +55,17 @@ func (j *Job) paused(s *stage) bool {
 	switch {
 	case s.next == nil:
 		return true
-	case s.port != 0:
-		return j.stopping
 	case s.status.Unsaved:
 		// A full outbox empties only after a checkpoint, which waits for these rows.
 		return s.next.status.Full
+	case j.pace == paused || j.series != nil && j.series.Backlogged():
+		return true
+	case s.port != 0:
+		return false
+	case j.pace == draining && s.source != nil:
+		return true
 	}
-	return j.stopping || s.next.status.Full || j.sink != nil && j.sink.outbox.full()
+	return s.next.status.Full || j.sink != nil && j.sink.outbox.full()
 }
 
 // gather returns the batches that a stage has ready.
@@ -92,6 +97,9 @@ func (j *Job) process(s *stage, tasks []task) error {
 			return t.Err
 		}
 		if s.source != nil {
+			if err := j.checkShapes(s.source, t); err != nil {
+				return err
+			}
 			j.extendFlushes(s.source, t.Seen)
 			s.source.consume(t)
 		}
@@ -151,8 +159,11 @@ func (j *Job) tend(s *stage) (unblocked bool) {
 	s.status = s.op.Tend(j.inputs(s))
 	j.checkpoints.dirty = j.checkpoints.dirty || s.status.Changed
 	j.wakeAt(s.status.Wake)
-	if s.status.Hold != operator.NotHeld {
+	if s.status.Hold != operator.NotHeld && j.pace != paused {
 		j.wakeAt(s.dimension().askBy(s.status.Needs))
+	}
+	if s.status.Parked > 0 && j.pace != paused {
+		j.wakeAt(s.dimension().askBy(s.status.Due))
 	}
 	return before.Full && !s.status.Full
 }
@@ -172,7 +183,7 @@ func (s *stage) progress() operator.Progress {
 		return s.source.progress()
 	}
 	p := operator.Progress{Ended: s.status.Ended}
-	if len(s.inputs) > 0 && s.status.Oldest == 0 {
+	if len(s.inputs) > 0 && s.status.Oldest == 0 && s.status.Parked == 0 {
 		p.IdleSince = s.inputs[0].progress().IdleSince
 	}
 	return p

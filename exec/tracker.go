@@ -24,6 +24,8 @@ type tracker struct {
 	unended     int
 	watermark   int64
 	guard       snapshotGuard
+	// midTransaction is set if the position is inside a transaction of the source.
+	midTransaction bool
 
 	// asked is when the last question that got an answer was put, and latest is that answer.
 	asked  operator.Moment
@@ -39,6 +41,8 @@ type tracker struct {
 type partition struct {
 	connector.Partition
 	watermark int64
+	// shape is the last that a record has shown, or nil.
+	shape []field
 	// sightings has rising ends beyond the position, each with when it was first seen.
 	sightings []sighting
 	// emptySince is since when the source has had nothing more here, or 0.
@@ -181,6 +185,7 @@ func (t *tracker) advance(after connector.Partition, mark int64) {
 	p := t.partition(after)
 	if !p.Ended() && after.Ended() {
 		t.unended--
+		p.shape = nil
 	}
 	p.Partition, p.watermark = after, max(p.watermark, mark)
 	p.emptySince, p.idle = 0, false
@@ -221,7 +226,7 @@ func (t *tracker) hasReached(ends []connector.End) bool {
 }
 
 func (t *tracker) progress() operator.Progress {
-	progress := operator.Progress{Ended: t.ended(), Current: t.current, Watermark: t.watermark}
+	progress := operator.Progress{Ended: t.ended(), Current: t.current, MidTransaction: t.midTransaction, Watermark: t.watermark}
 	for _, p := range t.partitions {
 		if p.Ended() {
 			continue
@@ -237,6 +242,7 @@ func (t *tracker) progress() operator.Progress {
 
 func (t *tracker) save(e *codec.Encoder) {
 	e.Int(t.watermark)
+	e.Bool(t.midTransaction)
 	t.guard.save(e)
 	e.Count(len(t.partitions))
 	for _, p := range t.partitions {
@@ -245,14 +251,15 @@ func (t *tracker) save(e *codec.Encoder) {
 		e.Int(p.Stop)
 		e.Text(p.Identity)
 		e.Int(p.watermark)
+		saveShape(e, p.shape)
 	}
 }
 
 func (t *tracker) restore(d *codec.Decoder, now operator.Moment) {
-	t.watermark = d.Int()
+	t.watermark, t.midTransaction = d.Int(), d.Bool()
 	t.guard.restore(d, now)
 	for range d.Count() {
 		p := t.partition(connector.Partition{Name: d.Text(), Offset: d.Int(), Stop: d.Int(), Identity: d.Text()})
-		p.watermark = d.Int()
+		p.watermark, p.shape = d.Int(), restoreShape(d)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/sql/types"
 )
 
 func second(n int) operator.Moment { return operator.Moment(time.Duration(n) * time.Second) }
@@ -164,12 +165,14 @@ func TestPositionsHaveAFixedStoredForm(t *testing.T) {
 	s := &source{tracker: newTracker(false, time.Minute)}
 	s.begin([]connector.Partition{{Name: "t/0", Offset: 3, Stop: connector.Unbounded, Identity: "id"}})
 	s.advance(s.positions()[0], 5)
-	stored := []byte{1, 10, 1, 0, 0, 1, 3, 't', '/', '0', 6, 1, 2, 'i', 'd', 10}
+	s.partitions[0].shape = []field{{"v", "real", types.Of(types.Float4)}}
+	stored := []byte{1, 10, 0, 1, 0, 0, 1, 3, 't', '/', '0', 6, 1, 2, 'i', 'd', 10, 1, 1, 'v', 4, 'r', 'e', 'a', 'l', 5, 0, 0}
 	require.Equal(t, stored, s.Save())
 
 	restored := newTracker(false, time.Minute)
 	require.NoError(t, restoreTracker(restored, "x", stored))
 	require.Equal(t, s.positions(), restored.positions())
+	require.Equal(t, s.partitions[0].shape, restored.partitions[0].shape)
 	for n := range len(stored) {
 		require.ErrorContains(t, restoreTracker(newTracker(false, 0), "x", stored[:n]), "the position of x is damaged")
 	}

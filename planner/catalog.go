@@ -92,6 +92,17 @@ const (
 	OnErrorSkip
 )
 
+// SchemaChange says which changes to the columns of a source fail a job.
+type SchemaChange uint8
+
+// The values of 'schema-change'.
+const (
+	// CompatibleSchemaChange fails if a declared column goes, or changes its type other than by widening.
+	CompatibleSchemaChange SchemaChange = iota
+	FailOnSchemaChange
+	IgnoreSchemaChange
+)
+
 // Policy holds the table options that mean the same for every connector, with
 // their defaults filled in.
 type Policy struct {
@@ -100,6 +111,13 @@ type Policy struct {
 	IdleTimeout time.Duration
 	// MaxWait is 'join.max-wait', or Forever.
 	MaxWait time.Duration
+	// MissWait is 'join.miss-wait', or Forever.
+	MissWait time.Duration
+	// SnapshotAsStamped is set by 'join.snapshot-rows' = 'as-stamped'.
+	SnapshotAsStamped bool
+	// FailOnKeyUpdate is set by 'primary-key-update' = 'fail'.
+	FailOnKeyUpdate bool
+	SchemaChange    SchemaChange
 	// History is 'join.history', or Forever.
 	History time.Duration
 	// JoinEmpty is set by 'join.empty-dimension' = 'join'.

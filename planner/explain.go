@@ -115,6 +115,13 @@ func (e *explainer) describeJoin(n *TemporalJoin) []string {
 		details = append(details, "condition: "+scalar.Format(n.Condition, labels(n)))
 	}
 	details = append(details, "fetch: "+listOrNothing(pick(dimension, n.Fetch)))
+	switch wait := n.Dimension.Table.Policy.MissWait; {
+	case wait == 0 || e.oneOff:
+	case wait == Forever:
+		details = append(details, "absent key: the fact is parked, without limit")
+	default:
+		details = append(details, "absent key: the fact is parked for up to "+config.FormatDuration(wait))
+	}
 	if n.Time == nil {
 		return append(details, "as of: processing time", "wait: until the dimension is current", "history: latest rows only")
 	}

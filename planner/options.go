@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,15 +20,19 @@ const (
 	maxWaitKey        = "join.max-wait"
 	historyKey        = "join.history"
 	emptyDimensionKey = "join.empty-dimension"
+	missWaitKey       = "join.miss-wait"
+	snapshotRowsKey   = "join.snapshot-rows"
+	keyUpdateKey      = "primary-key-update"
+	schemaChangeKey   = "schema-change"
 	retentionKey      = "history.retention"
 )
 
 // PolicyKeys lists the options that go to a table's Policy, for the hint of an
 // error about an unknown option.
-var PolicyKeys = []string{onErrorKey, idleTimeoutKey, maxWaitKey, historyKey, emptyDimensionKey, retentionKey}
-
-// unbuiltKeys are options that would change results, so they are refused.
-var unbuiltKeys = []string{"join.miss-wait", "join.snapshot-rows", "primary-key-update", "schema-change"}
+var PolicyKeys = []string{
+	onErrorKey, idleTimeoutKey, maxWaitKey, missWaitKey, historyKey, snapshotRowsKey, emptyDimensionKey,
+	keyUpdateKey, schemaChangeKey, retentionKey,
+}
 
 const defaultIdleTimeout = time.Minute
 
@@ -47,14 +52,16 @@ func (e OnError) String() string { return onErrorNames[e] }
 // watermark are settled, and which nobody else has seen yet.
 func (t *Table) applyOptions(options []ast.Option) (notices []string, err error) {
 	t.Options = maps.Clone(t.Options)
-	for _, o := range options {
+	// What a policy option does may depend on the connector's, so those come first.
+	isPolicy := func(o ast.Option) bool { return slices.Contains(PolicyKeys, o.Key) }
+	ordered := slices.DeleteFunc(slices.Clone(options), isPolicy)
+	ordered = append(ordered, slices.DeleteFunc(slices.Clone(options), func(o ast.Option) bool { return !isPolicy(o) })...)
+	for _, o := range ordered {
 		var noEffect string
 		switch {
 		case o.Key == connectorKey:
-		case slices.Contains(PolicyKeys, o.Key):
+		case isPolicy(o):
 			noEffect, err = t.setPolicy(o)
-		case slices.Contains(unbuiltKeys, o.Key):
-			err = sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' is not supported yet", o.Key).At(o.Pos).Hint("Leave it out.")
 		case flinkTuning(o.Key) != "":
 			noEffect = flinkTuning(o.Key)
 		case t.Kind != ConnectorTable:
@@ -83,6 +90,9 @@ func (t *Table) applyOptions(options []ast.Option) (notices []string, err error)
 
 // setPolicy takes one of PolicyKeys. It says why, if the option can have no effect.
 func (t *Table) setPolicy(o ast.Option) (noEffect string, err error) {
+	if o.Key == keyUpdateKey && len(t.Key) == 0 {
+		return "", sqlerr.New(sqlerr.InvalidTableDefinition, "option '%s' needs a primary key", o.Key).At(o.Pos)
+	}
 	if strings.HasPrefix(o.Key, "join.") && len(t.Key) == 0 {
 		return "", sqlerr.New(sqlerr.InvalidTableDefinition, "option '%s' needs a primary key", o.Key).At(o.Pos).
 			Hint("The join.* options go on the dimension: the table before FOR SYSTEM_TIME AS OF.")
@@ -104,6 +114,26 @@ func (t *Table) setPolicy(o ast.Option) (noEffect string, err error) {
 		}
 	case maxWaitKey:
 		p.MaxWait, err = optionDuration(o)
+	case missWaitKey:
+		p.MissWait, err = optionDuration(o)
+	case snapshotRowsKey:
+		var i int
+		i, err = optionChoice(o, "from-beginning", "as-stamped")
+		p.SnapshotAsStamped = i == 1
+		if t.Watermark == nil || !stampedByChange(t) {
+			noEffect = "the table's WATERMARK is not for the time of the change, from metadata"
+		}
+	case keyUpdateKey:
+		var i int
+		i, err = optionChoice(o, "apply", "fail")
+		p.FailOnKeyUpdate = i == 1
+	case schemaChangeKey:
+		var i int
+		i, err = optionChoice(o, "compatible", "fail", "ignore")
+		p.SchemaChange = SchemaChange(i)
+		if !t.hasChangeData() {
+			noEffect = "only change data says which columns its source has"
+		}
 	case historyKey:
 		p.History, err = optionDuration(o)
 	case emptyDimensionKey:
@@ -127,10 +157,17 @@ func (t *Table) setPolicy(o ast.Option) (noEffect string, err error) {
 // 'value.json.ignore-parse-errors' is about, and "" for any other key.
 func ignoredFormat(key string) string {
 	format, ok := strings.CutSuffix(strings.TrimPrefix(key, "value."), ".ignore-parse-errors")
-	if ok && (format == "json" || format == "debezium-json") {
+	if ok && !strings.Contains(format, ".") {
 		return format
 	}
 	return ""
+}
+
+// hasChangeData reports whether t is read from a database's log, directly or through a format.
+func (t *Table) hasChangeData() bool {
+	format := strings.ToLower(cmp.Or(t.Options["value.format"], t.Options["format"]))
+	return strings.HasSuffix(strings.ToLower(t.Connector), "-cdc") ||
+		slices.ContainsFunc([]string{"debezium-", "canal-", "maxwell-"}, func(prefix string) bool { return strings.HasPrefix(format, prefix) })
 }
 
 // applyIgnoreParseErrors takes Flink's spelling of 'on-error' = 'skip'.

@@ -4,6 +4,8 @@
 package planner
 
 import (
+	"strings"
+
 	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/types"
 )
@@ -34,6 +36,15 @@ func (p *Properties) Types() []types.Type {
 		all[i] = c.Type
 	}
 	return all
+}
+
+// Schema returns the names and types of the columns, as in "(id bigint, tier text)".
+func (p *Properties) Schema() string {
+	all := make([]string, len(p.Columns))
+	for i, c := range p.Columns {
+		all[i] = c.Name + " " + c.Type.String()
+	}
+	return "(" + strings.Join(all, ", ") + ")"
 }
 
 // Column is a column of an edge.
@@ -68,6 +79,9 @@ type Scan struct {
 	// declared holds, for each of Output, which of the table's columns it is.
 	declared []int
 }
+
+// DecodedKey returns where the columns of the table's primary key are in Read, or nil if one is not there.
+func (s *Scan) DecodedKey() []int { return positions(s.Table.Key, s.Read) }
 
 // Values is a fixed list of rows, such as the one empty row under SELECT 1.
 type Values struct {

@@ -198,6 +198,7 @@ func describeTable(t *Table) []string {
 	}
 	duration("idle timeout", t.Policy.IdleTimeout, time.Minute)
 	duration("max wait", t.Policy.MaxWait, 5*time.Second)
+	duration("miss wait", t.Policy.MissWait, 0)
 	duration("history", t.Policy.History, 24*time.Hour)
 	duration("retention", t.Policy.Retention, Forever)
 	add(t.Policy.JoinEmpty, "joins when empty")

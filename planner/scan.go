@@ -31,8 +31,12 @@ func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
 	name := ref.Name
 	t := b.Catalog.Table(name.Schema.Name, name.Name.Name)
 	if t == nil {
+		like := name.String()
+		if b.Catalog.Table(SystemSchema, like) != nil {
+			like = SystemSchema + "." + like
+		}
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).
-			Hint("SHOW TABLES lists the tables and views.").Suggest(name.String(), b.Catalog.Names())
+			Hint("SHOW TABLES lists the tables and views.").Suggest(like, b.Catalog.Names())
 	}
 	if len(ref.Options) == 0 {
 		return t, nil

@@ -10,7 +10,10 @@ import (
 )
 
 // changeTimeKeys are the metadata keys that say when a change was made or logged.
-var changeTimeKeys = []string{"value.source.timestamp", "source.timestamp", "value.ingestion-timestamp", "ingestion-timestamp", "timestamp"}
+var changeTimeKeys = []string{
+	"value.source.timestamp", "source.timestamp", "value.event-timestamp", "event-timestamp", "op_ts",
+	"value.ingestion-timestamp", "ingestion-timestamp", "timestamp",
+}
 
 // maxJoinColumns bounds a joined row, as in Postgres, and with it the work of
 // planning a long chain of wide tables.

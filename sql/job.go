@@ -1,6 +1,9 @@
 package sql
 
 import (
+	"math"
+	"strconv"
+
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -38,7 +41,24 @@ func (p *parser) resume() ast.Statement {
 	pos := p.pos()
 	p.expect("resume job")
 	s := &ast.ResumeJob{Pos: pos, Name: p.jobName()}
-	p.refuse(unbuilt{"skip record", "", "To pass over bad records, give the table the option 'on-error' = 'skip'."})
+	if s.SkipRecord = p.at("skip"); s.SkipRecord {
+		p.expect("skip record")
+	}
+	return s
+}
+
+func (p *parser) purge() ast.Statement {
+	pos := p.pos()
+	p.expect("purge dead letters for job")
+	s := &ast.PurgeDeadLetters{Pos: pos, Job: p.jobName(), Through: math.MaxUint64}
+	if p.at("through") {
+		p.next()
+		var err error
+		if s.Through, err = strconv.ParseUint(p.peek(0).text, 10, 63); err != nil {
+			fail(p.expected("the number of a dead letter"))
+		}
+		p.next()
+	}
 	return s
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
+	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
 	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
 	objectsHint     = "The kinds of object are TABLE, MATERIALIZED VIEW and JOB."
 	recreateHint    = "DROP the object and CREATE it again."
@@ -80,6 +80,8 @@ func (p *parser) statement() ast.Statement {
 		return p.pause()
 	case "resume":
 		return p.resume()
+	case "purge":
+		return p.purge()
 	case "stop":
 		return p.stop()
 	case "execute", "begin":
@@ -104,7 +106,7 @@ func (p *parser) unknownStatement() *sqlerr.Error {
 	if hint, ok := unbuiltStatements[word]; ok {
 		return notSupported(p.pos(), strings.ToUpper(word), cmp.Or(hint, statementsHint))
 	}
-	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET PAUSE RESUME STOP EXECUTE FLUSH EXPLAIN")
+	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET PAUSE RESUME STOP PURGE EXECUTE FLUSH EXPLAIN")
 	if nearest, ok := sqlerr.Nearest(word, known); ok {
 		return p.unexpected("Perhaps you meant " + nearest + ".")
 	}

@@ -36,7 +36,6 @@ func (c *chunk) inUpdate() bool {
 
 func (c *chunk) After() connector.Partition { return c.after }
 func (c *chunk) Len() int                   { return len(c.records) }
-func (c *chunk) Offset(record int32) int64  { return c.records[record].offset }
 func (c *chunk) Release()                   {}
 
 func (c *chunk) Describe(record int32) (position string, payload []byte) {

@@ -102,7 +102,7 @@ func decode(t require.TestingT, c connector.Chunk) (changes []change) {
 		}
 		require.Equal(t, ch.kind == vector.UpdateBefore, i+1 < b.Len && b.Kind(i+1) == vector.UpdateAfter)
 		require.False(t, i == 0 && ch.kind == vector.UpdateAfter)
-		require.Less(t, c.Offset(b.Records[i]), c.After().Offset)
+		require.Less(t, c.(*chunk).records[b.Records[i]].offset, c.After().Offset)
 		changes = append(changes, ch)
 	}
 	return changes

@@ -198,7 +198,7 @@ func (s *Store) execute(ctx context.Context, fn func(*Tx) error) (g *group, err 
 		return nil, errClosed
 	}
 	s.lastTime = max(s.lastTime, s.now().UnixMicro())
-	tx := &Tx{store: s, state: s.series.State(), time: s.lastTime, headers: map[uint64]*header{}}
+	tx := &Tx{ctx: ctx, store: s, state: s.series.State(), time: s.lastTime, headers: map[uint64]*header{}}
 	tx.before = tx.state.Snapshot()
 	defer tx.before.Release()
 	defer func() {
@@ -209,7 +209,7 @@ func (s *Store) execute(ctx context.Context, fn func(*Tx) error) (g *group, err 
 	if err := fn(tx); err != nil {
 		return nil, err
 	}
-	if err := tx.finish(ctx); err != nil {
+	if err := tx.finish(); err != nil {
 		return nil, err
 	}
 	if s.group == nil {

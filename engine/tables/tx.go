@@ -1,7 +1,10 @@
 package tables
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/state"
@@ -10,6 +13,7 @@ import (
 // Tx is a transaction, for one goroutine and for the length of Update's function.
 // It sees its own changes. Once a method has failed, so does the transaction.
 type Tx struct {
+	ctx     context.Context
 	store   *Store
 	state   *state.Store
 	before  *state.Snapshot
@@ -65,7 +69,7 @@ func (tx *Tx) change(t *Def, fn func(w tableWriter) error) error {
 	return tx.err
 }
 
-func (tx *Tx) finish(ctx context.Context) error {
+func (tx *Tx) finish() error {
 	if tx.err != nil {
 		return tx.err
 	}
@@ -74,7 +78,7 @@ func (tx *Tx) finish(ctx context.Context) error {
 			tx.set(spaceKey(id, spaceHeader), h.encode())
 		}
 	}
-	return ctx.Err()
+	return tx.ctx.Err()
 }
 
 // journal lists what a transaction wrote. Writes go straight to the state store,
@@ -87,18 +91,41 @@ type journal struct {
 // undo gives all that was written its value in a snapshot. It can fail only if
 // the store has, and then no later commit succeeds.
 func (j *journal) undo(store *state.Store, to *state.Snapshot) {
+	var keys [][]byte
 	for d := codec.NewDecoder("a journal", j.keys.Data); d.More(); {
-		key := d.Bytes()
-		if value, ok, _ := to.Get(key); ok {
-			store.Set(key, value)
-		} else {
-			store.Delete(key)
-		}
+		keys = append(keys, d.Bytes())
 	}
+	slices.SortFunc(keys, bytes.Compare)
+	_ = seekEach(to, len(keys), func(i int) []byte { return keys[i] }, func(i int, value []byte, ok bool) error {
+		if ok {
+			store.Set(keys[i], value)
+		} else {
+			store.Delete(keys[i])
+		}
+		return nil
+	})
 	for _, prefix := range j.prefixes {
 		_ = to.Scan(prefix, state.PrefixEnd(prefix), func(key, value []byte) error {
 			store.Set(key, value)
 			return nil
 		})
 	}
+}
+
+// seekEach looks up n keys with one iterator. For keys in rising order that is
+// many times faster than a Get for each. The value is borrowed.
+func seekEach(in *state.Snapshot, n int, key func(i int) []byte, fn func(i int, value []byte, ok bool) error) (err error) {
+	it, err := in.NewIterator(nil, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, it.Close()) }()
+	for i := 0; i < n && err == nil; i++ {
+		if want := key(i); it.SeekGE(want) && bytes.Equal(it.Key(), want) {
+			err = fn(i, it.Value(), true)
+		} else if err = it.Err(); err == nil {
+			err = fn(i, nil, false)
+		}
+	}
+	return err
 }

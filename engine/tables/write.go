@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 func (tx *Tx) Insert(t *Def, b *vector.Batch) error {
 	return tx.change(t, func(w tableWriter) error {
 		in, err := newInput(t, b)
-		if err != nil {
+		if err = cmp.Or(err, tx.ctx.Err()); err != nil {
 			return err
 		}
 		var key []byte
@@ -242,10 +243,20 @@ func (w tableWriter) changeable(ids []int64) (rows []liveRow, err error) {
 	if w.table.AppendOnly && len(ids) > 0 {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "cannot change the rows of APPEND ONLY table %q", w.table.Name)
 	}
+	snapshot := w.tx.state.Snapshot()
+	defer snapshot.Release()
 	rows = make([]liveRow, len(ids))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		rows[i], err = w.live(ids[i])
-	}
+	key := func(i int) []byte { return offsetKey(w.table.ID, spaceLive, ids[i]) }
+	err = seekEach(snapshot, len(ids), key, func(i int, value []byte, ok bool) (err error) {
+		if !ok {
+			return sqlerr.New(sqlerr.InternalError, "table %q has no row %d", w.table.Name, ids[i])
+		}
+		rows[i].id = ids[i]
+		if rows[i].entry, err = decodeEntry(bytes.Clone(value)); err != nil {
+			return err
+		}
+		return w.tx.ctx.Err()
+	})
 	return rows, err
 }
 

@@ -16,6 +16,8 @@ type Batch struct {
 	Watermark int64
 	// Origin holds the records that the rows came from, if any.
 	Origin *Origin
+	// Interleaved is set if the source has other partitions, which are read in no fixed order with this one.
+	Interleaved bool
 	// Filtered and Unmatched count the rows dropped since the job last took count.
 	Filtered, Unmatched int64
 	// Err is a fault that is no row's, and fails the job.

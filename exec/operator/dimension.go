@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"math"
 	"time"
 
 	"github.com/asofdb/asof/exec/vector"
@@ -19,11 +20,17 @@ type dimension struct {
 	columns   []types.Type
 	key       programs
 	index     *versions.Index
+	truncates truncates
+	carrier   *carrier
 	nextPrune Moment
 }
 
-func newDimension(plan *planner.TemporalJoin, store *state.Store) (*dimension, error) {
+func newDimension(plan *planner.TemporalJoin, store *state.Store, reject Rejecter) (*dimension, error) {
 	key, err := compile(plan.DimensionKey)
+	if err != nil {
+		return nil, err
+	}
+	carrier, err := newCarrier(plan.Dimension, reject)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +40,7 @@ func newDimension(plan *planner.TemporalJoin, store *state.Store) (*dimension, e
 	}
 	prefix := Keyspace(plan.ID)
 	index, err := versions.Open(backing, prefix, state.PrefixEnd(prefix))
-	return &dimension{plan: plan, columns: plan.Dimension.Types(), key: key, index: index}, err
+	return &dimension{plan: plan, columns: plan.Dimension.Types(), key: key, index: index, carrier: carrier}, err
 }
 
 // prepare leaves b with the key and the stored row of each change, and then,
@@ -48,7 +55,7 @@ func (d *dimension) prepare(b *Batch) {
 	for i := range b.Len {
 		kind := b.Kind(i)
 		if !kind.Removes() {
-			rows.Data = vector.AppendRow(rows.Data, b.Cols, i)
+			rows.Data = appendTimedRow(rows.Data, b, i)
 		}
 		rows.EndBytes()
 		switch {
@@ -72,46 +79,85 @@ func (d *dimension) prepare(b *Batch) {
 
 // apply makes the changes in a prepared batch. It returns how many of the new
 // versions are no later than newestFact.
-func (d *dimension) apply(b *Batch, newestFact int64) (late int64) {
+func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 	if b.Len == 0 {
-		return 0
+		return 0, nil
 	}
-	keys, rows := keyList(b.Cols[0]), b.Cols[1]
+	keys := keyList(b.Cols[0])
 	for i := range b.Len {
 		if i%versions.Group == 0 {
 			d.index.Warm(keys, i)
 		}
-		key, kind := keys.At(i), b.Kind(i)
-		switch {
-		case kind == vector.UpdateBefore && bytes.Equal(key, keys.At(i+1)):
-		case kind.Removes():
-			d.remove(key, b.Changes[i])
-		case d.plan.Time == nil:
-			d.index.Put(key, versions.Beginning, rows.Bytes(i))
+		switch key, kind := keys.At(i), b.Kind(i); {
+		case kind == vector.UpdateBefore: // It is applied with the other half.
+		case kind == vector.Truncate:
+			d.truncate(b, i)
+		case kind == vector.Delete:
+			if rekeyed(b, i) != nil {
+				if err := d.carrier.moveOut(b, i, d.index.Replaced(key, math.MaxInt64)); err != nil {
+					return late, err
+				}
+			}
+			d.remove(key, b.Changes[i].Time)
 		default:
-			from := b.Cols[2].Ints[i]
-			if d.plan.StampedByChange && len(b.Changes) > 0 && b.Changes[i].Phase != vector.Live && !d.index.Has(key) {
-				from = versions.Beginning
+			from, row := d.versionTime(b, i, key), b.Cols[1].Bytes(i)
+			if special(b, i) {
+				current := func(key []byte) ([]byte, error) { return d.index.Replaced(key, from), nil }
+				if row, err = d.carrier.complete(b, i, 0, current); err != nil {
+					return late, err
+				} else if row == nil {
+					continue
+				}
+			}
+			if kind == vector.UpdateAfter && !bytes.Equal(key, keys.At(i-1)) {
+				d.remove(keys.At(i-1), b.Changes[i-1].Time)
 			}
 			if from <= newestFact && newestFact != vector.NoTime {
 				late++
 			}
-			d.index.Put(key, from, rows.Bytes(i))
+			d.index.Put(key, from, row)
+			if time, ok := d.truncates.deleting(row); ok {
+				d.remove(key, time)
+			}
 		}
 	}
-	return late
+	return late, nil
 }
 
-func (d *dimension) remove(key []byte, c vector.Change) {
-	switch byEventTime := d.plan.Time != nil; {
-	case c.Kind == vector.Truncate && byEventTime:
-		d.index.Truncate(c.Time)
-	case c.Kind == vector.Truncate:
-		d.index.ForgetAll()
-	case byEventTime:
-		d.index.Delete(key, c.Time)
-	default:
+func (d *dimension) versionTime(b *Batch, i int, key []byte) int64 {
+	snapshot := len(b.Changes) > 0 && b.Changes[i].Phase != vector.Live
+	if d.plan.Time == nil || snapshot && d.plan.StampedByChange && !d.plan.Dimension.Table.Policy.SnapshotAsStamped && !d.index.Has(key) {
+		return versions.Beginning
+	}
+	return b.Cols[2].Ints[i]
+}
+
+func (d *dimension) remove(key []byte, time int64) {
+	if d.plan.Time == nil {
 		d.index.Forget(key)
+	} else {
+		d.index.Delete(key, d.stamp(time))
+	}
+}
+
+// stamp cuts the time of a delete as the version time column cuts that of a
+// write, if it is the same clock. A fact then sees all of a transaction or none.
+func (d *dimension) stamp(time int64) int64 {
+	if !d.plan.StampedByChange || time == vector.NoTime {
+		return time
+	}
+	unit := int64(math.Pow10(6 - int(min(6, d.columns[d.plan.VersionTime].Scale))))
+	return time - (time%unit+unit)%unit
+}
+
+func (d *dimension) truncate(b *Batch, i int) {
+	spares := d.truncates.add(b, i)
+	if d.plan.Time == nil {
+		d.index.ForgetAll(spares)
+		d.truncates.forget(math.MaxInt64)
+	} else {
+		d.index.Truncate(d.stamp(b.Changes[i].Time), spares)
+		d.truncates.forget(d.index.Horizon())
 	}
 }
 

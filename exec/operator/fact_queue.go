@@ -2,10 +2,10 @@ package operator
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -16,6 +16,8 @@ const maxQueuedBatches = 256
 // when a checkpoint is cut.
 type factQueue struct {
 	columns []types.Type
+	// shape says what the columns mean. Saved facts fit only a queue of the same shape.
+	shape   string
 	entries []queued
 	rows    int
 	batches Batches
@@ -71,7 +73,7 @@ func (q *factQueue) oldest() Moment {
 
 // save writes each fact with its raw record, which a dead letter may still need.
 func (q *factQueue) save(e *codec.Encoder) {
-	e.Text(fmt.Sprint(q.columns))
+	e.Text(q.shape)
 	e.Count(len(q.entries))
 	for i := range q.entries {
 		b := &q.entries[i]
@@ -103,11 +105,13 @@ func saveFacts(b *Batch) []byte {
 	return e.Data
 }
 
-func (q *factQueue) restore(d *codec.Decoder, seen Moment) {
-	columns, n := d.Text(), d.Count()
-	if n > 0 && columns != fmt.Sprint(q.columns) {
-		d.Fail(fmt.Sprintf("its waiting facts have the columns %s, and the job needs %v", columns, q.columns))
-		return
+// restore fails if the facts do not fit, or the parked ones, which have the same
+// shape. It leaves damage for d to report.
+func (q *factQueue) restore(d *codec.Decoder, seen Moment, parked int) error {
+	shape, n := d.Text(), d.Count()
+	if n+parked > 0 && shape != q.shape {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "it holds waiting facts %s, and the query needs %s", shape, q.shape).
+			Hint("Let the old query drain them first: CREATE OR REPLACE JOB and STOP JOB ... WITH SAVEPOINT do, on a job that runs.")
 	}
 	for range n {
 		b := q.batches.Get()
@@ -133,6 +137,7 @@ func (q *factQueue) restore(d *codec.Decoder, seen Moment) {
 		b.Len = len(rows)
 		q.push(b)
 	}
+	return nil
 }
 
 type savedRecord struct {

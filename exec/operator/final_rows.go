@@ -1,8 +1,8 @@
 package operator
 
 import (
-	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
@@ -20,18 +20,21 @@ type FinalRows struct {
 	prefix    []byte
 	batchSize int
 	batches   Batches
+	truncates truncates
+	carrier   *carrier
 	// cursor is where emitting goes on, and nil once it has ended.
 	cursor []byte
 }
 
 // NewFinalRows returns a FinalRows that keeps the rows in store.
-func NewFinalRows(plan *planner.Normalize, store *state.Store, batchSize int) *FinalRows {
-	f := &FinalRows{columns: plan.Types(), store: store, prefix: Keyspace(plan.ID), batchSize: batchSize}
+func NewFinalRows(plan *planner.Normalize, store *state.Store, batchSize int, reject Rejecter) (f *FinalRows, err error) {
+	f = &FinalRows{columns: plan.Types(), store: store, prefix: Keyspace(plan.ID), batchSize: batchSize}
 	f.cursor = f.prefix
 	if in := plan.Input.Props(); in.Stream == types.Upserting {
 		f.key = in.Key
+		f.carrier, err = newCarrier(plan.Input.(*planner.Scan), reject)
 	}
-	return f
+	return f, err
 }
 
 // Prepare implements Operator.
@@ -41,18 +44,31 @@ func (f *FinalRows) Prepare(_ int, b *Batch) { encodeKeyed(b, f.prefix, f.key) }
 func (f *FinalRows) Push(_ int, b *Batch) error {
 	defer b.Release()
 	counts := rowCounts{}
+	rows := keyedRows{prefix: f.prefix, carrier: f.carrier}
+	rows.get = func(key []byte) ([]byte, error) {
+		row, _, err := f.store.Get(key)
+		return row, err
+	}
+	rows.put = func(key, row []byte) error {
+		if row == nil {
+			f.store.Delete(key)
+		} else {
+			f.store.Set(key, row)
+		}
+		return nil
+	}
 	for i := range b.Len {
-		key, row := b.Cols[0].Bytes(i), b.Cols[1].Bytes(i)
 		switch kind := b.Kind(i); {
+		case kind == vector.Truncate && b.Interleaved && b.Changes[i].Time != vector.NoTime:
+			f.truncates.add(b, i) // It takes effect in Pull.
 		case kind == vector.Truncate:
-			clear(counts)
 			f.store.DeleteRange(f.prefix, state.PrefixEnd(f.prefix))
 		case len(f.key) == 0:
-			counts.add(row, kind)
-		case kind.Removes():
-			f.store.Delete(key)
+			counts.add(b.Cols[1].Bytes(i), kind)
 		default:
-			f.store.Set(key, row)
+			if err := rows.apply(b, i); err != nil {
+				return err
+			}
 		}
 	}
 	return counts.write(f.store, f.prefix)
@@ -63,13 +79,11 @@ func (f *FinalRows) Pull(in Inputs) (*Batch, error) {
 	if !in.Ports[0].Ended || f.cursor == nil {
 		return nil, nil
 	}
-	keys, rows, err := scanSome(f.store, f.cursor, state.PrefixEnd(f.prefix), f.batchSize)
+	keys, rows, err := scanSome(f.store, &f.cursor, state.PrefixEnd(f.prefix), f.batchSize)
 	if err != nil {
 		return nil, err
 	}
-	if f.cursor = nil; len(keys) == f.batchSize {
-		f.cursor = append(bytes.Clone(keys[len(keys)-1]), 0)
-	}
+	rows = slices.DeleteFunc(rows, func(row []byte) bool { _, truncated := f.truncates.deleting(row); return truncated })
 	if len(f.key) == 0 {
 		counts := rows
 		rows = nil

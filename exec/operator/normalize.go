@@ -3,8 +3,11 @@ package operator
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 
+	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/types"
@@ -15,46 +18,34 @@ import (
 // It keeps each key's row in the store.
 type Normalize struct {
 	Passive
+	plan      *planner.Normalize
 	columns   []types.Type
 	key       []int
 	store     *state.Store
 	prefix    []byte
 	batchSize int
 	batches   Batches
+	carrier   *carrier
 
 	queue []*Batch
 	// next is the first row of queue[0] that has not been applied.
-	next int
+	next      int
+	truncates truncates
+	// cursor is where the truncate at that row goes on, or nil.
+	cursor []byte
 }
 
 // NewNormalize returns a Normalize whose state is in store.
-func NewNormalize(plan *planner.Normalize, store *state.Store, batchSize int) *Normalize {
+func NewNormalize(plan *planner.Normalize, store *state.Store, batchSize int, reject Rejecter) (*Normalize, error) {
+	carrier, err := newCarrier(plan.Input.(*planner.Scan), reject)
 	return &Normalize{
-		columns: plan.Types(), key: plan.Input.Props().Key,
-		store: store, prefix: Keyspace(plan.ID), batchSize: batchSize,
-	}
+		plan: plan, columns: plan.Types(), key: plan.Input.Props().Key,
+		store: store, prefix: Keyspace(plan.ID), batchSize: batchSize, carrier: carrier,
+	}, err
 }
 
 // Prepare implements Operator. It leaves b with the store's key and value for each row.
 func (n *Normalize) Prepare(_ int, b *Batch) { encodeKeyed(b, n.prefix, n.key) }
-
-func encodeKeyed(b *Batch, prefix []byte, key []int) {
-	if b.Len == 0 {
-		return
-	}
-	columns := make([]*vector.Vector, len(key))
-	for i, c := range key {
-		columns[i] = b.Cols[c]
-	}
-	keys, rows := b.NewVector(types.Of(types.Bytea)), b.NewVector(types.Of(types.Bytea))
-	for i := range b.Len {
-		keys.Data, _ = vector.AppendKey(append(keys.Data, prefix...), columns, i) // Decoders refuse a NULL key.
-		keys.EndBytes()
-		rows.Data = vector.AppendRow(rows.Data, b.Cols, i)
-		rows.EndBytes()
-	}
-	b.Cols = append(b.Cols[:0], keys, rows)
-}
 
 // Push implements Operator.
 func (n *Normalize) Push(_ int, b *Batch) error {
@@ -103,31 +94,37 @@ func (c *changes) add(kind vector.ChangeKind, row []byte, cause int) {
 func (n *Normalize) upsert(c *changes) error {
 	in := c.in
 	latest := map[string][]byte{}
-	for ; n.next < in.Len && in.Kind(n.next) != vector.Truncate; n.next++ {
-		i := n.next
-		key, row := in.Cols[0].Bytes(i), in.Cols[1].Bytes(i)
-		if in.Kind(i) == vector.UpdateBefore && bytes.Equal(key, in.Cols[0].Bytes(i+1)) {
-			continue
-		}
-		old, known := latest[string(key)]
+	rows := keyedRows{prefix: n.prefix, carrier: n.carrier}
+	rows.get = func(key []byte) (row []byte, err error) {
+		row, known := latest[string(key)]
 		if !known {
-			var err error
-			if old, _, err = n.store.Get(key); err != nil {
-				return err
+			row, _, err = n.store.Get(key)
+		}
+		return row, err
+	}
+	rows.put = func(key, row []byte) error {
+		if row != nil {
+			if _, truncated := n.truncates.deleting(row); truncated {
+				row = nil
 			}
 		}
+		old, err := rows.get(key)
 		switch {
-		case in.Kind(i).Removes():
-			if row = nil; old != nil {
-				c.add(vector.Delete, old, i)
-			}
-		case old == nil:
-			c.add(vector.Insert, row, i)
-		default:
-			c.add(vector.UpdateBefore, old, i)
-			c.add(vector.UpdateAfter, row, i)
+		case row == nil && old != nil:
+			c.add(vector.Delete, old, n.next)
+		case row != nil && old == nil:
+			c.add(vector.Insert, row, n.next)
+		case row != nil:
+			c.add(vector.UpdateBefore, old, n.next)
+			c.add(vector.UpdateAfter, row, n.next)
 		}
 		latest[string(key)] = row
+		return err
+	}
+	for ; n.next < in.Len && in.Kind(n.next) != vector.Truncate; n.next++ {
+		if err := rows.apply(in, n.next); err != nil {
+			return err
+		}
 	}
 	for key, row := range latest {
 		if row == nil {
@@ -141,12 +138,19 @@ func (n *Normalize) upsert(c *changes) error {
 
 // truncate deletes a batch of rows, and moves on once none is left.
 func (n *Normalize) truncate(c *changes) error {
-	keys, rows, err := scanSome(n.store, n.prefix, state.PrefixEnd(n.prefix), n.batchSize)
-	for i, key := range keys {
-		n.store.Delete(key)
-		c.add(vector.Delete, rows[i], n.next)
+	spares := n.truncates.add(c.in, n.next)
+	n.truncates.forget(math.MaxInt64)
+	if n.cursor == nil {
+		n.cursor = n.prefix
 	}
-	if len(keys) < n.batchSize {
+	keys, rows, err := scanSome(n.store, &n.cursor, state.PrefixEnd(n.prefix), n.batchSize)
+	for i, key := range keys {
+		if !spares(rows[i]) {
+			n.store.Delete(key)
+			c.add(vector.Delete, rows[i], n.next)
+		}
+	}
+	if n.cursor == nil {
 		n.next++
 	}
 	return err
@@ -168,28 +172,27 @@ func (n *Normalize) Close() {
 	}
 }
 
-var errEnough = errors.New("enough rows")
-
-// scanSome returns copies of the first limit entries in a range.
-func scanSome(store *state.Store, start, end []byte, limit int) (keys, values [][]byte, err error) {
-	err = store.Scan(start, end, func(key, value []byte) error {
-		keys, values = append(keys, bytes.Clone(key)), append(values, bytes.Clone(value))
-		if len(keys) == limit {
-			return errEnough
-		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
-	}
-	return keys, values, err
+// Fingerprint implements Checkpointed.
+func (n *Normalize) Fingerprint() string {
+	return fmt.Sprintf("the columns %s with the key in %v", n.plan.Schema(), n.key)
 }
 
-// decodeInto fills b, which has no columns yet, with rows in their stored form.
-func decodeInto(b *Batch, rows [][]byte, columns []types.Type) error {
-	for _, t := range columns {
-		b.AddColumn(t)
-	}
-	b.Len = len(rows)
-	return vector.DecodeRows(rows, columns, b.Cols)
+const normalizeFormat = 1
+
+// Save implements Checkpointed.
+func (n *Normalize) Save() []byte {
+	var e codec.Encoder
+	e.Uint(normalizeFormat)
+	n.truncates.save(&e)
+	n.carrier.save(&e)
+	return e.Data
+}
+
+// Restore implements Checkpointed.
+func (n *Normalize) Restore(data []byte) error {
+	d := codec.NewDecoder("the state of "+n.plan.ID, data)
+	d.Version(normalizeFormat)
+	n.truncates.restore(d)
+	n.carrier.restore(d)
+	return d.Finish()
 }

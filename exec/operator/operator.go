@@ -59,6 +59,8 @@ type Progress struct {
 	// Current is the latest moment at which the source was asked for its end,
 	// and everything up to that end has since been pushed.
 	Current Moment
+	// MidTransaction is set while only part of a transaction has been pushed.
+	MidTransaction bool
 	// Watermark is the source's, or vector.NoTime.
 	Watermark int64
 	// IdleSince is since when every partition has been idle with nothing held
@@ -100,6 +102,11 @@ type Status struct {
 	Needs Moment
 	// Time is the event time of the held fact.
 	Time int64
+
+	// Parked counts the facts that wait aside for their key, and hold up no other.
+	// Due is how current the dimension must be for the next of them to leave.
+	Parked int64
+	Due    Moment
 }
 
 // Passive gives an operator the methods that it has no use for.

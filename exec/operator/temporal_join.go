@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/expr"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
 	"github.com/asofdb/asof/state/versions"
@@ -24,6 +26,8 @@ import (
 //  2. By event time, the dimension's watermark is past the fact's time, or the
 //     dimension is current as of join.max-wait after that moment.
 //
+// Under join.miss-wait, one whose key is then absent is parked, and others overtake it.
+//
 // A full queue pauses the facts' reader, so the rest wait in their log.
 // Dimension changes are never held. They are applied between probes, which
 // lets all workers read one index without locks.
@@ -35,7 +39,8 @@ type TemporalJoin struct {
 	dimension *dimension
 	queue     factQueue
 	queueRows int
-	// joined is the watermark of the facts that have left.
+	parking   *parking
+	// joined is the watermark of the facts that have left the queue.
 	joined int64
 	counts joinCounter
 }
@@ -46,7 +51,9 @@ type JoinConfig struct {
 	Store *state.Store
 	// QueueRows is how many waiting facts make the queue full.
 	QueueRows int
-	Log       *slog.Logger
+	// Reject is given the dimension's changes that cannot be applied.
+	Reject Rejecter
+	Log    *slog.Logger
 }
 
 // NewTemporalJoin compiles a join and loads its dimension from the store.
@@ -54,12 +61,14 @@ func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, e
 	j := &TemporalJoin{plan: plan, queueRows: c.QueueRows, joined: vector.NoTime}
 	j.counts.log, j.counts.newest = c.Log.With("dimension", plan.Dimension.Table.Name), vector.NoTime
 	j.queue.columns = append(plan.Fact.Props().Types(), types.Of(types.Bytea))
+	j.queue.shape = fmt.Sprintf("%s, joined by the columns %v", plan.Fact.Props().Schema(), inputsOf(plan.FactKey...))
 	var err error
 	if j.factKey, err = compile(plan.FactKey); err != nil {
 		return nil, err
 	}
 	if plan.Time != nil {
 		j.queue.columns = append(j.queue.columns, plan.Time.Type())
+		j.queue.shape += fmt.Sprintf(" as of %v", inputsOf(plan.Time))
 		if j.factTime, err = expr.Compile(plan.Time); err != nil {
 			return nil, err
 		}
@@ -69,7 +78,10 @@ func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, e
 			return nil, err
 		}
 	}
-	j.dimension, err = newDimension(plan, c.Store)
+	if j.parking, err = openParking(plan.ID, plan.Dimension.Table.Policy.MissWait, j.queue.columns, c.Store); err != nil {
+		return nil, err
+	}
+	j.dimension, err = newDimension(plan, c.Store, c.Reject)
 	return j, err
 }
 
@@ -121,12 +133,23 @@ func (j *TemporalJoin) Push(port int, b *Batch) error {
 		return nil
 	}
 	defer b.Release()
-	j.counts.addLate(j.dimension.apply(b, j.counts.newest))
-	return nil
+	late, err := j.dimension.apply(b, j.counts.newest)
+	j.counts.addLate(late)
+	j.callParked(b)
+	return err
 }
 
 // Pull implements Operator.
 func (j *TemporalJoin) Pull(in Inputs) (*Batch, error) {
+	dimension := in.Ports[planner.DimensionPort]
+	if j.parking.len() > 0 && !dimension.MidTransaction {
+		if b, err := j.parking.take(dimension, in.Waived, j.queueRows/4); b != nil || err != nil {
+			if b != nil {
+				b.Watermark = j.watermark()
+			}
+			return b, err
+		}
+	}
 	first := j.queue.first()
 	if first == nil {
 		return nil, nil
@@ -136,8 +159,9 @@ func (j *TemporalJoin) Pull(in Inputs) (*Batch, error) {
 		return nil, nil
 	}
 	b := j.queue.take(n)
+	j.park(b, j.joined, dimension)
 	j.joined = max(j.joined, b.Watermark)
-	b.Watermark = j.joined
+	b.Watermark = j.watermark()
 	return b, nil
 }
 
@@ -147,7 +171,7 @@ func (j *TemporalJoin) releasable(b *Batch, in Inputs) (int, Status) {
 	if dimension.Ended || b.Len == 0 {
 		return b.Len, Status{}
 	}
-	if dimension.Current < b.Seen {
+	if dimension.Current < b.Seen || dimension.MidTransaction {
 		return 0, Status{Hold: HeldAtGate, Needs: b.Seen}
 	}
 	deadline := b.Seen.Add(j.plan.Dimension.Table.Policy.MaxWait)
@@ -178,13 +202,17 @@ func (j *TemporalJoin) Tend(in Inputs) Status {
 	s.Waiting, s.Oldest = int64(j.queue.rows), j.queue.oldest()
 	s.Full = j.queue.rows >= j.queueRows || len(j.queue.entries) >= maxQueuedBatches
 	facts := in.Ports[planner.FactPort]
-	s.Ended = facts.Ended && s.Oldest == 0
+	if s.Parked = int64(j.parking.len()); s.Parked > 0 {
+		_, s.Due = j.parking.due(in.Waived)
+	}
+	empty := s.Oldest == 0 && s.Parked == 0
+	s.Ended = facts.Ended && empty
 	history := j.plan.Dimension.Table.Policy.History
 	if !j.plan.Prunes || history == planner.Forever {
 		return s
 	}
-	watermark := j.joined
-	if facts.IdleSince != 0 && s.Oldest == 0 && in.Now >= facts.IdleSince.Add(history) {
+	watermark := j.watermark()
+	if facts.IdleSince != 0 && empty && in.Now >= facts.IdleSince.Add(history) {
 		watermark = max(watermark, in.Ports[planner.DimensionPort].Watermark)
 	}
 	if watermark != vector.NoTime {
@@ -214,21 +242,31 @@ func (j *TemporalJoin) Close() {
 func (j *TemporalJoin) Stats() JoinStats {
 	return JoinStats{
 		ID: j.plan.ID, Dimension: j.plan.Dimension.Table.Name, JoinCounts: j.counts.JoinCounts,
-		Waiting: int64(j.queue.rows), Keys: int64(j.dimension.index.Keys()), Bytes: j.dimension.index.Size(),
+		Waiting: int64(j.queue.rows + j.parking.len()), Keys: int64(j.dimension.index.Keys()), Bytes: j.dimension.index.Size(),
 	}
 }
 
 // Fingerprint implements Checkpointed.
 func (j *TemporalJoin) Fingerprint() string {
-	key := make([]types.Type, len(j.plan.DimensionKey))
-	for i, e := range j.plan.DimensionKey {
-		key[i] = e.Type()
+	columns := j.plan.Dimension.Columns
+	var key []string
+	for _, c := range inputsOf(j.plan.DimensionKey...) {
+		key = append(key, columns[c].Name)
 	}
 	version := "processing time"
 	if j.factTime != nil {
-		version = fmt.Sprintf("column %d", j.plan.VersionTime+1)
+		version = columns[j.plan.VersionTime].Name
 	}
-	return fmt.Sprintf("columns %v, key %v %v, versions by %s", j.dimension.columns, j.plan.Dimension.Table.Key, key, version)
+	return fmt.Sprintf("the columns %s with the key (%s), versioned by %s", j.plan.Dimension.Schema(), strings.Join(key, ", "), version)
+}
+
+// inputsOf lists the columns that each expression reads, in turn.
+func inputsOf(exprs ...scalar.Expr) []int {
+	var columns []int
+	for _, e := range exprs {
+		columns = append(columns, scalar.Columns(e)...)
+	}
+	return columns
 }
 
 const joinFormat = 1
@@ -241,6 +279,8 @@ func (j *TemporalJoin) Save() []byte {
 		e.Int(*field)
 	}
 	e.Int(j.dimension.index.Horizon())
+	j.dimension.truncates.save(&e)
+	j.dimension.carrier.save(&e)
 	j.queue.save(&e)
 	return e.Data
 }
@@ -253,7 +293,12 @@ func (j *TemporalJoin) Restore(data []byte) error {
 		*field = d.Int()
 	}
 	j.dimension.index.Advance(d.Int())
-	j.queue.restore(d, Now())
+	j.dimension.truncates.restore(d)
+	j.dimension.carrier.restore(d)
+	j.recallParked()
+	if err := j.queue.restore(d, Now(), j.parking.len()); err != nil {
+		return fmt.Errorf("the state of %q cannot be kept: %w", j.plan.ID, err)
+	}
 	return d.Finish()
 }
 

@@ -152,6 +152,21 @@ func TestASnapshotRowHoldsFromTheBeginningOnlyForANewKey(t *testing.T) {
 	h.expect("1>50 69>50 70>70 ")
 }
 
+func TestADeleteIsStampedAsPreciselyAsAWrite(t *testing.T) {
+	for _, kind := range []vector.ChangeKind{vector.Delete, vector.Truncate} {
+		h := newHarness(t, func(j *planner.TemporalJoin, _ *planner.Policy) {
+			j.StampedByChange = true
+			j.Dimension.Columns = []planner.Column{sides.Columns[0], {Type: types.Type{Kind: types.Timestamp, Scale: 3}}}
+		})
+		b := h.rows(1000, 0)
+		b.Changes = []vector.Change{{Time: 1400}, {Kind: kind, Time: 2400}}
+		h.push(planner.DimensionPort, b)
+		h.dimension().Ended = true
+		h.facts(1, vector.NoTime, 1999, 2000)
+		h.expect("1999>1000 2000>none ")
+	}
+}
+
 func TestALateFactGetsItsVersionOrBecomesADeadLetter(t *testing.T) {
 	for _, left := range []bool{true, false} {
 		h := newHarness(t, func(j *planner.TemporalJoin, _ *planner.Policy) { j.Left = left })

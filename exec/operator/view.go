@@ -5,6 +5,7 @@ import (
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
 )
@@ -17,15 +18,15 @@ const ViewID = "view"
 // often each occurs.
 type View struct {
 	Passive
-	stream   types.Stream
+	rows     *planner.Properties
 	store    *state.Store
 	prefix   []byte
 	appended uint64
 }
 
 // NewView returns the end of a view's job.
-func NewView(stream types.Stream, store *state.Store) *View {
-	return &View{stream: stream, store: store, prefix: Keyspace(ViewID)}
+func NewView(rows *planner.Properties, store *state.Store) *View {
+	return &View{rows: rows, store: store, prefix: Keyspace(ViewID)}
 }
 
 // Prepare implements Operator.
@@ -39,7 +40,7 @@ func (v *View) Push(_ int, b *Batch) error {
 	copy(key, v.prefix)
 	for i := range b.Len {
 		row := b.Cols[1].Bytes(i)
-		if v.stream != types.AppendOnly {
+		if v.rows.Stream != types.AppendOnly {
 			counts.add(row, b.Kind(i))
 			continue
 		}
@@ -67,7 +68,7 @@ func ScanView(snapshot *state.Snapshot, stream types.Stream, fn func(row []byte)
 }
 
 // Fingerprint implements Checkpointed.
-func (v *View) Fingerprint() string { return v.stream.String() }
+func (v *View) Fingerprint() string { return v.rows.Stream.String() + " rows " + v.rows.Schema() }
 
 const viewFormat = 1
 

@@ -44,4 +44,10 @@ type Change struct {
 	// job carries that value forward, from the row under the key of the
 	// UpdateBefore, if there is one, or else under the row's own.
 	Unchanged *Bitmap
+	// Rekey is set on a Delete and an Insert that are the halves of one change of key.
+	Rekey *Rekey
 }
+
+// Rekey has the keys before and after a change, as AppendKey writes the table's
+// primary key. Both are empty if the record does not show them.
+type Rekey struct{ Old, New []byte }

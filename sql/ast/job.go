@@ -18,10 +18,19 @@ type PauseJob struct {
 	Name Ident
 }
 
-// ResumeJob is RESUME JOB.
+// ResumeJob is RESUME JOB Name [SKIP RECORD].
 type ResumeJob struct {
-	Pos  sqlerr.Pos
-	Name Ident
+	Pos        sqlerr.Pos
+	Name       Ident
+	SkipRecord bool
+}
+
+// PurgeDeadLetters is PURGE DEAD LETTERS FOR JOB Job [THROUGH Through].
+type PurgeDeadLetters struct {
+	Pos sqlerr.Pos
+	Job Ident
+	// Through is the number of the last one to delete, or the greatest there is.
+	Through uint64
 }
 
 // StopJob is STOP JOB Name [WITH SAVEPOINT].
@@ -54,18 +63,20 @@ type StatementSet struct {
 // EndStatementSet is an END that closes no set of its own text.
 type EndStatementSet struct{ Pos sqlerr.Pos }
 
-func (s *CreateJob) Position() sqlerr.Pos       { return s.Pos }
-func (s *PauseJob) Position() sqlerr.Pos        { return s.Pos }
-func (s *ResumeJob) Position() sqlerr.Pos       { return s.Pos }
-func (s *StopJob) Position() sqlerr.Pos         { return s.Pos }
-func (s *CreateSavepoint) Position() sqlerr.Pos { return s.Pos }
-func (s *StatementSet) Position() sqlerr.Pos    { return s.Pos }
-func (s *EndStatementSet) Position() sqlerr.Pos { return s.Pos }
+func (s *CreateJob) Position() sqlerr.Pos        { return s.Pos }
+func (s *PauseJob) Position() sqlerr.Pos         { return s.Pos }
+func (s *ResumeJob) Position() sqlerr.Pos        { return s.Pos }
+func (s *PurgeDeadLetters) Position() sqlerr.Pos { return s.Pos }
+func (s *StopJob) Position() sqlerr.Pos          { return s.Pos }
+func (s *CreateSavepoint) Position() sqlerr.Pos  { return s.Pos }
+func (s *StatementSet) Position() sqlerr.Pos     { return s.Pos }
+func (s *EndStatementSet) Position() sqlerr.Pos  { return s.Pos }
 
-func (*CreateJob) statement()       {}
-func (*PauseJob) statement()        {}
-func (*ResumeJob) statement()       {}
-func (*StopJob) statement()         {}
-func (*CreateSavepoint) statement() {}
-func (*StatementSet) statement()    {}
-func (*EndStatementSet) statement() {}
+func (*CreateJob) statement()        {}
+func (*PauseJob) statement()         {}
+func (*ResumeJob) statement()        {}
+func (*PurgeDeadLetters) statement() {}
+func (*StopJob) statement()          {}
+func (*CreateSavepoint) statement()  {}
+func (*StatementSet) statement()     {}
+func (*EndStatementSet) statement()  {}

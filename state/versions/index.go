@@ -88,6 +88,25 @@ func (x *Index) Has(key []byte) bool {
 	return versions != nil
 }
 
+// Live reports whether a key's newest version is not a delete.
+func (x *Index) Live(key []byte) bool {
+	_, versions := x.find(key, hash(key))
+	return versions != nil && !versions[len(versions)-1].deleted()
+}
+
+// Replaced returns the row that a write of key at time follows, even if that has
+// been deleted since. With none before that time it is the first after it, and
+// with no version at all, nil. The row is borrowed until the index next changes.
+func (x *Index) Replaced(key []byte, time int64) []byte {
+	_, versions := x.find(key, hash(key))
+	for i := min(max(after(versions, time), 1), len(versions)); i > 0; i-- {
+		if !versions[i-1].deleted() {
+			return x.row(versions[i-1])
+		}
+	}
+	return nil
+}
+
 // Put makes row the key's version from time on, in place of one with the same
 // time. If that time lies between a deleted version's and its delete's, as when
 // a transaction deletes a row and inserts it again, the delete is cancelled.
@@ -119,16 +138,23 @@ func (x *Index) Put(key []byte, time int64, row []byte) {
 // Delete ends a key's newest version at time, or if that version is later, at its own.
 func (x *Index) Delete(key []byte, time int64) {
 	if slot, versions := x.find(key, hash(key)); versions != nil {
-		x.end(slot, versions, time)
+		x.end(slot, versions, len(versions), time)
 	}
 }
 
-// Truncate deletes every key at time.
-func (x *Index) Truncate(time int64) {
+// Truncate deletes every key at time, as if before the versions that it spares had been put.
+func (x *Index) Truncate(time int64, spares func(row []byte) bool) {
 	for slot, s := range x.slots {
-		if s != 0 {
-			_, versions := x.entry(slot)
-			x.end(slot, versions, time)
+		if s == 0 {
+			continue
+		}
+		_, versions := x.entry(slot)
+		i := len(versions)
+		for i > 0 && (versions[i-1].deleted() || spares(x.row(versions[i-1]))) {
+			i--
+		}
+		if i > 0 {
+			x.end(slot, versions, i, time)
 		}
 	}
 }
@@ -140,21 +166,27 @@ func (x *Index) Forget(key []byte) {
 	}
 }
 
-// ForgetAll removes every key.
-func (x *Index) ForgetAll() {
-	for slot, s := range x.slots {
-		if s != 0 {
-			key, versions := x.entry(slot)
-			x.erase(key, versions)
+// ForgetAll removes every key, but for those whose first version it spares.
+func (x *Index) ForgetAll(spares func(row []byte) bool) {
+	for slot := 0; slot < len(x.slots); slot++ {
+		// Removing a key may put another in its slot.
+		for x.slots[slot] != 0 {
+			_, versions := x.entry(slot)
+			if spares(x.row(versions[0])) {
+				break
+			}
+			x.cut(slot, 0, len(versions))
 		}
 	}
-	x.reset()
+	x.shrink()
 }
 
-func (x *Index) end(slot int, versions []version, time int64) {
-	if last := versions[len(versions)-1]; !last.deleted() {
-		time = max(time, last.time)
-		x.place(slot, versions, len(versions), time, nil)
+// end deletes versions[i-1] at time, unless it has ended by then or has a delete of its own.
+func (x *Index) end(slot int, versions []version, i int, time int64) {
+	last := versions[i-1]
+	time = max(time, last.time)
+	if !last.deleted() && (i == len(versions) || !versions[i].deleted() && time < versions[i].time) {
+		x.place(slot, versions, i, time, nil)
 	}
 }
 

@@ -39,6 +39,8 @@ func at(x *Index, key string, time int64) string {
 	return string(rows[0])
 }
 
+func spareNone([]byte) bool { return false }
+
 func pruneAll(x *Index) {
 	for x.Prune(7); x.Pruning(); {
 		x.Prune(7)
@@ -106,7 +108,7 @@ func TestDeletedKeysEndUpCostingNothing(t *testing.T) {
 	for i := range 200_000 {
 		x.Put(fmt.Append(nil, i), 10, bytes.Repeat([]byte("r"), 1+i%90))
 	}
-	x.Truncate(20)
+	x.Truncate(20, spareNone)
 	x.Advance(20)
 	require.False(t, x.Prunable(), "superseded at the horizon is not before it")
 	x.Advance(21)
@@ -161,7 +163,7 @@ func TestPruningAndReloadingChangeNoAnswer(t *testing.T) {
 			pruneAll(x)
 		}
 		require.Len(t, store, x.Keys(), "one live version for each key")
-		x.ForgetAll()
+		x.ForgetAll(spareNone)
 		require.Empty(t, store)
 	})
 }

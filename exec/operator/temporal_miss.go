@@ -1,0 +1,59 @@
+package operator
+
+// park takes the facts whose key is absent out of b, if they are to wait for it.
+// The join's watermark before b is mark.
+func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
+	if j.parking.wait == 0 || j.parking.store == nil || dimension.Ended || b.Len == 0 {
+		return
+	}
+	index := j.dimension.index
+	keys, times := j.keysAndTimes(b)
+	var at []int64
+	if times != nil {
+		at = times.Ints
+	}
+	found := make([][]byte, b.Len)
+	index.Lookup(keyList(keys), at, found)
+	keep := b.Selection()
+	for i, row := range found {
+		// No key would help a fact with no time, or one from before the history that is kept.
+		hopeless := keys.IsNull(i) || times != nil && (times.IsNull(i) || at[i] < index.Horizon())
+		if row != nil || hopeless || index.Live(keys.Bytes(i)) {
+			keep = append(keep, int32(i))
+		} else {
+			j.parking.park(b, i, keys.Bytes(i), mark)
+		}
+	}
+	b.Keep(keep)
+}
+
+// callParked tells the parked facts of the keys that a batch of the dimension has brought.
+func (j *TemporalJoin) callParked(b *Batch) {
+	if len(j.parking.byKey) == 0 {
+		return
+	}
+	now := Now()
+	for i := range b.Len {
+		if key := b.Cols[0].Bytes(i); !b.Kind(i).Removes() && len(j.parking.byKey[string(key)]) > 0 {
+			j.parking.call(key, now)
+		}
+	}
+}
+
+// recallParked does the same after a restore, for the keys that had arrived by the checkpoint.
+func (j *TemporalJoin) recallParked() {
+	now := Now()
+	for e := j.parking.all.Front(); e != nil; e = e.Next() {
+		if key := []byte(e.Value.(*parked).key); j.dimension.index.Live(key) {
+			j.parking.call(key, now)
+		}
+	}
+}
+
+// watermark returns that of the facts that have left, which stays behind the parked ones.
+func (j *TemporalJoin) watermark() int64 {
+	if j.parking.len() > 0 {
+		return j.parking.first().mark
+	}
+	return j.joined
+}
