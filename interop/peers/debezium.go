@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"strconv"
@@ -71,7 +72,8 @@ const jsonConverter = "org.apache.kafka.connect.json.JsonConverter"
 //
 // Only what Debezium must be told is set, so that the records are those of a
 // stock installation. With schemas false the converter leaves out the schemas.
-func (d *Debezium) Capture(ctx context.Context, prefix, table string, schemas bool) error {
+// Any settings in more are added.
+func (d *Debezium) Capture(ctx context.Context, prefix, table string, schemas bool, more ...map[string]string) error {
 	settings := map[string]string{
 		"connector.class":    "io.debezium.connector.postgresql.PostgresConnector",
 		"plugin.name":        "pgoutput",
@@ -88,6 +90,9 @@ func (d *Debezium) Capture(ctx context.Context, prefix, table string, schemas bo
 			settings[part+".converter"] = jsonConverter
 			settings[part+".converter.schemas.enable"] = "false"
 		}
+	}
+	for _, m := range more {
+		maps.Copy(settings, m)
 	}
 	body, err := json.Marshal(settings)
 	if err != nil {
@@ -110,6 +115,22 @@ func (d *Debezium) Capture(ctx context.Context, prefix, table string, schemas bo
 		if err == nil && !streaming {
 			err = errors.New("its slot is not streaming")
 		}
+		return err
+	})
+}
+
+// Release stops a connector and drops its slot, of which Postgres has only a few.
+func (d *Debezium) Release(ctx context.Context, prefix string) error {
+	if err := d.call(ctx, http.MethodDelete, "/connectors/"+prefix, nil); err != nil {
+		return err
+	}
+	conn, err := d.source.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return d.daemon.await(ctx, "Debezium to let go of slot "+prefix, func(context.Context) error {
+		_, err := conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", prefix)
 		return err
 	})
 }
