@@ -21,6 +21,7 @@ const (
 	metaTimestamp
 	metaTimestampType
 	metaLeaderEpoch
+	metaHeaders
 )
 
 var metadataKeys = []format.MetadataKey{
@@ -30,6 +31,7 @@ var metadataKeys = []format.MetadataKey{
 	metaTimestamp:     {Key: "timestamp", Type: types.Type{Kind: types.Timestamptz, Scale: 3}, Writable: true},
 	metaTimestampType: {Key: "timestamp-type", Type: types.Of(types.Text)},
 	metaLeaderEpoch:   {Key: "leader-epoch", Type: types.Of(types.Int4)},
+	metaHeaders:       {Key: "headers", Type: headersType, Writable: true},
 }
 
 // timestampTypes is indexed by kgo's timestamp type plus one.
@@ -135,6 +137,8 @@ func (c *chunk) Metadata(key int, record int32) types.Value {
 		return types.Value{Int: c.records[record].Time, Null: c.records[record].Time == vector.NoTime}
 	case metaTimestampType:
 		return types.Value{Bytes: timestampTypes[s.timestampType+1]}
+	case metaHeaders:
+		return types.Value{Bytes: c.headers.asMap(c.records[record].Headers)}
 	default:
 		return types.Value{Int: int64(s.leaderEpoch), Null: s.leaderEpoch < 0}
 	}

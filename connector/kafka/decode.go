@@ -28,6 +28,9 @@ type decoder struct {
 
 func (t *table) newDecoder(read []int) (_ *decoder, err error) {
 	d, binding := &decoder{upsert: t.upsert, headers: t.key.format.ReadsHeaders || t.value.format.ReadsHeaders}, t.binding
+	for _, column := range read {
+		d.headers = d.headers || t.Columns[column].Metadata == metadataKeys[metaHeaders].Key
+	}
 	lead, other := t.value, t.key
 	if t.upsert {
 		lead, other = t.key, t.value

@@ -11,28 +11,35 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// batchOverhead bounds what a batch of one record takes beyond its key and value.
-const batchOverhead = 100
+// These bound what a batch of one record, and each header, take beyond their keys and values.
+const (
+	batchOverhead = 100
+	headerFraming = 10
+)
 
 // encoder turns rows into blocks. It is safe for concurrent use.
 type encoder struct {
 	upsert bool
 	value  *format.TableEncoder
 	key    format.Encoder // nil if records have no key
-	// keyAt and timeAt are places in a batch. timeAt is -1 if no timestamp is written.
-	keyAt      []int
-	timeAt     int
-	maxRequest int
+	// These are places in a batch, or -1 for metadata that is not written.
+	keyAt             []int
+	timeAt, headersAt int
+	maxRequest        int
 }
 
 func (t *table) newEncoder() (_ *encoder, err error) {
-	e := &encoder{upsert: t.upsert, timeAt: -1, maxRequest: int(t.maxRequest)}
+	e := &encoder{upsert: t.upsert, timeAt: -1, headersAt: -1, maxRequest: int(t.maxRequest)}
 	if e.value, err = t.binding.NewEncoder(); err != nil {
 		return nil, err
 	}
 	for i, c := range t.Columns {
-		if c.Metadata == metadataKeys[metaTimestamp].Key && !c.Virtual {
+		switch {
+		case c.Virtual:
+		case c.Metadata == metadataKeys[metaTimestamp].Key:
 			e.timeAt = t.binding.Written(i)
+		case c.Metadata == metadataKeys[metaHeaders].Key:
+			e.headersAt = t.binding.Written(i)
 		}
 	}
 	if len(t.key.columns) == 0 {
@@ -100,7 +107,7 @@ func (e *encoder) Encode(b *vector.Batch) {
 		if e.upsert && b.Kind(row) == vector.UpdateBefore && !s.failed.Get(row+1) && bytes.Equal(key, keys.Bytes(row+1)) {
 			continue
 		}
-		s.block.add(key, value, e.millis(b, row))
+		s.block.add(key, value, e.millis(b, row), e.headers(b, row))
 	}
 
 	out, placed := b.NewVector(types.Of(types.Bytea)), false
@@ -115,10 +122,10 @@ func (e *encoder) Encode(b *vector.Batch) {
 
 // record returns a row's key and value, either of which may be nil.
 func (e *encoder) record(b *vector.Batch, row int, keys, values *vector.Vector) (key, value []byte) {
-	if keys != nil {
+	if keys != nil && !keys.IsNull(row) {
 		key = keys.Bytes(row)
 	}
-	if !e.upsert || !b.Kind(row).Removes() {
+	if (!e.upsert || !b.Kind(row).Removes()) && !values.IsNull(row) {
 		value = values.Bytes(row)
 	}
 	return key, value
@@ -132,6 +139,14 @@ func (e *encoder) millis(b *vector.Batch, row int) int64 {
 	return b.Cols[e.timeAt].Ints[row] / 1000
 }
 
+// headers returns the map that a row asks for, which may be empty.
+func (e *encoder) headers(b *vector.Batch, row int) types.Items {
+	if e.headersAt < 0 || b.Cols[e.headersAt].IsNull(row) {
+		return nil
+	}
+	return b.Cols[e.headersAt].Bytes(row)
+}
+
 // check refuses a row that Kafka would, before it can block the outbox.
 func (e *encoder) check(b *vector.Batch, row int, keys, values *vector.Vector) error {
 	if e.upsert && b.Kind(row) == vector.Truncate {
@@ -143,7 +158,19 @@ func (e *encoder) check(b *vector.Batch, row int, keys, values *vector.Vector) e
 		}
 	}
 	key, value := e.record(b, row, keys, values)
-	if size := len(key) + len(value) + batchOverhead; size > e.maxRequest {
+	if e.upsert && key == nil {
+		return sqlerr.New(sqlerr.NotNullViolation, "the row's key is NULL, and upsert-kafka needs one")
+	}
+	size := len(key) + len(value) + batchOverhead
+	if e.headersAt >= 0 {
+		for name, value := range eachHeader(e.headers(b, row)) {
+			if name == nil {
+				return sqlerr.New(sqlerr.NotNullViolation, "a Kafka header's key cannot be NULL")
+			}
+			size += len(name) + len(value) + headerFraming
+		}
+	}
+	if size > e.maxRequest {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "the row makes a record of %d bytes, and '%s' is %d", size, optMaxRequest.Key, e.maxRequest).
 			Hint("Raise it, and the topic's max.message.bytes with it.")
 	}

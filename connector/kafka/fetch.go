@@ -77,8 +77,22 @@ func (n *node) plan() []request {
 
 // fetch queues what the broker has. A fault in one partition does not hold up the others.
 func (n *node) fetch(requests []request) error {
-	answers, err := n.send(requests)
-	if err != nil {
+	var err error
+	note := func(fault error) {
+		if fault != nil && (err == nil || !sqlerr.Transient(n.cluster.explain(fault))) {
+			err = fault
+		}
+	}
+	requests = slices.DeleteFunc(requests, func(r request) bool {
+		fault := n.checkTruncation(r)
+		note(fault)
+		return fault != nil
+	})
+	if len(requests) == 0 {
+		return err
+	}
+	answers, fault := n.send(requests)
+	if note(fault); fault != nil {
 		return err
 	}
 	// first holds while every partition before this one was at its end.
@@ -101,9 +115,7 @@ func (n *node) fetch(requests []request) error {
 			fault = n.crossHollow(r, n.reach(answer))
 		}
 		first = false
-		if fault != nil && (err == nil || !sqlerr.Transient(n.cluster.explain(fault))) {
-			err = fault
-		}
+		note(fault)
 	}
 	return err
 }
@@ -169,7 +181,7 @@ func (n *node) parse(r request, answer *kmsg.FetchResponseTopicPartition) error 
 		records, next = records[:within], stop
 	}
 	if next > r.position.Offset {
-		n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, r.position, records, next, n.batchSize))
+		n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, r.inEpochOf(answer.RecordBatches), records, next, n.batchSize))
 	}
 	return nil
 }
@@ -205,7 +217,7 @@ func (n *node) crossHollow(r request, end int64) error {
 	case local[r.id] > r.position.Offset:
 		return nil
 	}
-	n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, r.position, nil, min(r.hollowTo, end), n.batchSize))
+	n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, r.inEpochOf(nil), nil, min(r.hollowTo, end), n.batchSize))
 	return nil
 }
 

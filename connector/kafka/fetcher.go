@@ -60,6 +60,8 @@ type cursor struct {
 	moved uint64
 	// hollowTo is the end of a stretch after position that a fetch found empty, or 0.
 	hollowTo int64
+	// vouchedIn is the last leader epoch in which position was found to be in the log.
+	vouchedIn int32
 }
 
 func startFetcher(c *cluster, log *slog.Logger, batchSize int, from []connector.Partition) (*fetcher, error) {
@@ -93,7 +95,7 @@ func (f *fetcher) add(id partitionID, start connector.Partition) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.cursors[id] == nil {
-		f.cursors[id] = &cursor{id: id, start: start, position: start, leader: noLeader}
+		f.cursors[id] = &cursor{id: id, start: start, position: start, leader: noLeader, vouchedIn: noLeader.epoch}
 	}
 }
 
@@ -137,7 +139,8 @@ func (f *fetcher) assign(l layout) error {
 		if !ok {
 			return doubtful{sqlerr.New(sqlerr.UndefinedObject, "topic %q has been deleted from %s", id.topic, f.cluster.name()).Hint(hint)}
 		}
-		if was, is := c.start.Identity, topic.identity(); was != is && was != "" && is != "" {
+		was, _ := splitIdentity(c.start)
+		if is := topic.identity(); was != is && was != "" && is != "" {
 			return doubtful{sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
 				"topic %q was deleted and created again: its id was %s and is now %s", id.topic, was, is).Hint(hint)}
 		}

@@ -208,6 +208,9 @@ func (p *producer) await(ctx context.Context, done func() bool) error {
 func (p *producer) refusal(r *kgo.Record, err error) error {
 	const then = ", then resume the job. No row is lost."
 	size := int64(len(r.Key) + len(r.Value) + batchOverhead)
+	for _, h := range r.Headers {
+		size += int64(len(h.Key) + len(h.Value) + headerFraming)
+	}
 	switch {
 	case errors.Is(err, kerr.MessageTooLarge) && size > p.maxRequest:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a record of %d bytes for topic %q is larger than '%s', which is %d",

@@ -175,6 +175,9 @@ func (t *table) bindColumns() (err error) {
 		}
 	}
 	for i, c := range t.Columns {
+		if err := checkHeadersColumn(c); err != nil {
+			return err
+		}
 		if c.Metadata == "" && !slices.Contains(omit, i) {
 			t.value.columns = append(t.value.columns, i)
 		}

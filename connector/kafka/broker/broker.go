@@ -4,7 +4,9 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"net"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -14,7 +16,10 @@ import (
 // Partitions is the number of partitions of a topic that is created on demand.
 const Partitions = 4
 
-const tenYearsInMillis = "315360000000"
+const (
+	tenYearsInMillis = "315360000000"
+	acceptPause      = 10 * time.Millisecond
+)
 
 // Config describes a broker.
 type Config struct {
@@ -37,7 +42,7 @@ func Start(config Config) (*Broker, error) {
 	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
-		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return patientListener{listener}, nil }),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(Partitions),
 		// Nothing expires, and the cleaner runs only when a test asks. Unlike
@@ -49,6 +54,20 @@ func Start(config Config) (*Broker, error) {
 		return nil, sqlerr.New(sqlerr.InternalError, "could not start the broker: %w", err)
 	}
 	return &Broker{cluster: cluster, addr: listener.Addr().String()}, nil
+}
+
+// patientListener waits out a failure to accept, such as a lack of file
+// descriptors. kfake would close the port for good, and say nothing.
+type patientListener struct{ net.Listener }
+
+func (l patientListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return conn, err
+		}
+		time.Sleep(acceptPause)
+	}
 }
 
 // Addr returns the host and port that clients connect to.

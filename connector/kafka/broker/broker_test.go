@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"net"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,4 +32,22 @@ func TestNamesAnAddressInUse(t *testing.T) {
 	_, err = Start(Config{Listen: b.Addr()})
 	require.ErrorContains(t, err, "could not listen on "+b.Addr())
 	b.Close()
+}
+
+type failingListener struct {
+	net.Listener
+	errs []error
+}
+
+func (l *failingListener) Accept() (_ net.Conn, err error) {
+	err, l.errs = l.errs[0], l.errs[1:]
+	return nil, err
+}
+
+func TestOnlyClosingStopsTheListener(t *testing.T) {
+	l := patientListener{&failingListener{errs: []error{syscall.EMFILE, nil, net.ErrClosed}}}
+	_, err := l.Accept()
+	require.NoError(t, err)
+	_, err = l.Accept()
+	require.ErrorIs(t, err, net.ErrClosed)
 }
