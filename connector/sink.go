@@ -19,8 +19,8 @@ type Sink interface {
 
 // Staging is implemented by a sink that keeps output beside its destination until that is published.
 type Staging interface {
-	// Drop removes what a run has staged, once it will never publish again.
-	Drop(ctx context.Context, spec WriteSpec) error
+	// Discard removes what a run has staged, once it will never publish again.
+	Discard(ctx context.Context, spec WriteSpec) error
 }
 
 // WriteSpec says who is writing.

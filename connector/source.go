@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"time"
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/types"
@@ -131,6 +132,12 @@ type Holding interface {
 	// Drop removes what Start made for a reader that will never run again,
 	// given any of its positions. Doing so twice is harmless.
 	Drop(ctx context.Context, spec ReadSpec, positions []Partition) error
+}
+
+// Polling is implemented by a source whose ends are costly to ask for.
+type Polling interface {
+	// PollInterval returns the least time between two questions that nothing waits for.
+	PollInterval() time.Duration
 }
 
 // Trimming is implemented by a source that keeps only part of its history.

@@ -68,7 +68,7 @@ func Dismantle(ctx context.Context, spec Spec, from *checkpoint.Contents, takenO
 	if from != nil {
 		parts = from.Parts
 		if staging, ok := spec.Sink.(connector.Staging); ok {
-			if err := staging.Drop(ctx, connector.WriteSpec{Job: spec.Name, Run: from.Run}); err != nil {
+			if err := staging.Discard(ctx, connector.WriteSpec{Job: spec.Name, Run: from.Run}); err != nil {
 				errs = append(errs, wrap(err, "cannot clean up %q", spec.Plan.Target.Name))
 			}
 		}

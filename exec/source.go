@@ -139,13 +139,18 @@ func (s *source) backedUp() bool { return !s.plan.Dimension && len(s.chunks) == 
 
 func (s *source) watch(ctx context.Context, wake func()) error {
 	every := min(askEvery, max(s.idleTimeout/2, askGap))
+	whilePaused := min(every, askPausedEvery)
+	if polling, ok := s.input.Source.(connector.Polling); ok && polling.PollInterval() > 0 {
+		every = polling.PollInterval()
+		whilePaused = every
+	}
 	timer := time.NewTimer(every)
 	defer timer.Stop()
 	for pauses := s.pauses; ; {
 		select {
 		case <-pauses:
 			pauses = nil
-			timer.Reset(min(every, askPausedEvery))
+			timer.Reset(whilePaused)
 			continue
 		case <-s.asks:
 		case <-timer.C:
