@@ -114,24 +114,27 @@ func takenOnce(t *testing.T, open func() storage.Storage) {
 
 func oneWins(t *testing.T, open func() storage.Storage) {
 	rivals := []storage.Storage{open(), open(), open(), open()}
-	for round := range 21 {
-		size := 100
-		if round == 20 {
-			size = 8<<20 + 1
-		}
-		folder, errs := fmt.Sprintf("a/%d", round), make([]error, len(rivals))
-		var all sync.WaitGroup
+	sizes := append(slices.Repeat([]int{100}, 20), 8<<20+1)
+	// The races run side by side, since a server may keep each loser waiting for a second.
+	errs := make([][]error, len(sizes))
+	var all sync.WaitGroup
+	for race, size := range sizes {
+		errs[race] = make([]error, len(rivals))
 		for i, s := range rivals {
-			all.Go(func() { errs[i] = s.Create(t.Context(), folder+"/c", Content(Noise(byte(i), size))) })
+			all.Go(func() {
+				errs[race][i] = s.Create(t.Context(), fmt.Sprintf("%d/a", race), Content(Noise(byte(i), size)))
+			})
 		}
-		all.Wait()
-		winner := slices.Index(errs, nil)
-		require.GreaterOrEqual(t, winner, 0, errs)
-		for _, err := range slices.Delete(errs, winner, winner+1) {
+	}
+	all.Wait()
+	for race, size := range sizes {
+		winner := slices.Index(errs[race], nil)
+		require.GreaterOrEqual(t, winner, 0, errs[race])
+		for _, err := range slices.Delete(errs[race], winner, winner+1) {
 			require.ErrorIs(t, err, fs.ErrExist, "with %d bytes", size)
 		}
-		RequireObject(t, rivals[0], folder+"/c", Noise(byte(winner), size))
-		RequireList(t, rivals[0], folder, "c")
+		RequireObject(t, rivals[0], fmt.Sprintf("%d/a", race), Noise(byte(winner), size))
+		RequireList(t, rivals[0], fmt.Sprint(race), "a")
 	}
 }
 
