@@ -10,6 +10,7 @@ import (
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/checkpoint/storage/storagetest"
 	"github.com/asofdb/asof/interop/peers"
+	"github.com/asofdb/asof/sqltests/process"
 )
 
 func TestSeaweedFS(t *testing.T) {
@@ -23,5 +24,8 @@ func TestSeaweedFS(t *testing.T) {
 
 	t.Run("KeepsTheContractOfStorage", func(t *testing.T) {
 		storagetest.Contract(t, bucket+"/contract", storage.Options{S3: options})
+	})
+	t.Run("OutlivesItsServers", func(t *testing.T) {
+		process.OutliveServers(t, bucket+"/servers", storagetest.Settings(options)...)
 	})
 }

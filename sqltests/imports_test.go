@@ -36,7 +36,7 @@ var layers = []struct{ packages, mayImport []string }{
 	{[]string{"engine/result"}, leaves},
 	{[]string{"engine/..."}, orLeaves("engine/...", "sql/...", "planner/...", "exec/...", "connector/...", "state/...", "checkpoint/...")},
 	{[]string{"wire"}, orLeaves("engine/result")},
-	{[]string{"cmd/..."}, orLeaves("cmd/...", "wire", "engine", "engine/result", "connector/kafka/broker")},
+	{[]string{"cmd/..."}, orLeaves("cmd/...", "wire", "engine", "engine/result", "connector/kafka/broker", "checkpoint", "checkpoint/storage", "exec")},
 }
 
 // harnesses may import anything, and no layer imports them.

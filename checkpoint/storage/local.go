@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,12 +30,10 @@ type local struct {
 	durable map[string]bool // the directories that are known to survive a crash
 }
 
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
-
 func (l *local) Locate(name string) string { return l.fs.PathJoin(l.dir, name) }
 
 // Create writes and syncs a temporary file, links it into place, which fails if
-// the name is taken, and syncs the directory.
+// the name is taken, and syncs the directory. It does not buffer.
 func (l *local) Create(ctx context.Context, name string, write func(io.Writer) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -62,31 +59,20 @@ func (l *local) writeFile(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	w := buffers.Get().(*bufio.Writer)
-	defer buffers.Put(w)
-	w.Reset(f)
-	defer w.Reset(nil)
-	if err = write(copyingWriter{w}); err == nil {
-		err = w.Flush()
+	var w io.Writer = f
+	if l.fs != vfs.Default {
+		w = copyingWriter{f}
 	}
-	if err == nil {
+	if err = write(w); err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())
 }
 
-// copyingWriter passes everything through its buffer, because a vfs.File is
-// allowed to change what it is given to write.
-type copyingWriter struct{ buffer *bufio.Writer }
+// copyingWriter is for a simulated file, which may change what it is given to write.
+type copyingWriter struct{ file vfs.File }
 
-func (w copyingWriter) Write(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var m int
-		m, err = w.buffer.Write(p[n:min(len(p), n+w.buffer.Size())])
-		n += m
-	}
-	return n, err
-}
+func (w copyingWriter) Write(p []byte) (int, error) { return w.file.Write(slices.Clone(p)) }
 
 // makeFolder makes a folder and syncs the directories above it. That it exists
 // is not enough: the process that made it may have died before the sync.

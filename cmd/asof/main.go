@@ -37,7 +37,7 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		PersistentPreRun:  func(*cobra.Command, []string) { started = true },
 	}
-	root.AddCommand(serveCommand(), runCommand(), demoCommand(), brokerCommand(), versionCommand())
+	root.AddCommand(serveCommand(), runCommand(), checkpointCommand(), demoCommand(), brokerCommand(), versionCommand())
 	cmd, err := root.ExecuteContextC(untilSignal())
 	switch {
 	case err == nil:

@@ -26,7 +26,10 @@ func serveCommand() *cobra.Command {
 					return err
 				}
 				fmt.Println("listening on", s.Addr())
-				<-cmd.Context().Done()
+				select {
+				case <-cmd.Context().Done():
+				case <-s.Engine.Fenced():
+				}
 				return s.Close()
 			})
 		},

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -37,7 +38,7 @@ func Start(t testing.TB, dir string, args ...string) *Process {
 	p := &Process{TempDir: t.TempDir(), t: t, cmd: exec.Command(Binary(t), args...), exited: make(chan struct{})}
 	p.stdout.grew, p.stderr.grew = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = dir, &p.stdout, &p.stderr
-	p.cmd.Env = append(os.Environ(), "TMPDIR="+p.TempDir)
+	p.cmd.Env = append(withoutAWS(os.Environ()), "TMPDIR="+p.TempDir)
 	require.NoError(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // Wait reads the status from ProcessState.
@@ -50,6 +51,15 @@ func Start(t testing.TB, dir string, args ...string) *Process {
 		}
 	})
 	return p
+}
+
+// withoutAWS returns an environment in which the binary reaches no S3 server
+// and has no credentials but those that a test gives it. The endpoint that it
+// falls back on is no HTTP URL, so a request to it is never sent.
+func withoutAWS(environment []string) []string {
+	return append(slices.DeleteFunc(environment, func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }),
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=none://127.0.0.1",
+		"AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
 
 // Run is Start, and then Wait for the given exit status.

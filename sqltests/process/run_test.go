@@ -31,29 +31,6 @@ func write(t *testing.T, dir, name, content string) {
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-func names(t *testing.T, dir string) []string {
-	entries, err := os.ReadDir(dir)
-	require.NoError(t, err)
-	var all []string
-	for _, entry := range entries {
-		all = append(all, entry.Name())
-	}
-	return all
-}
-
-// published returns the lines of the files in dir that are not staged.
-func published(t *testing.T, dir string) []string {
-	var lines []string
-	for _, name := range names(t, dir) {
-		if !strings.HasPrefix(name, ".") {
-			content, err := os.ReadFile(filepath.Join(dir, name))
-			require.NoError(t, err)
-			lines = append(lines, strings.Fields(string(content))...)
-		}
-	}
-	return lines
-}
-
 // doubling is a job from the directory "in" to the directory "out".
 func doubling(sourceOptions string) string {
 	return `CREATE TABLE src (n INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json'` + sourceOptions + `);
@@ -97,6 +74,11 @@ func TestMistakesOnTheCommandLineExitWithTwo(t *testing.T) {
 		"run s.sql --file-root s.sql":            "not a directory",
 		"run s.sql --cpu-profile missing/p":      "--cpu-profile",
 		"serve --listen 127.0.0.1:0 --set a.b=1": `"a.b"`,
+		"broker --listen 127.0.0.1":              "Give a host and a port",
+		"checkpoint":                             "inspect PATH",
+		"checkpoint check .":                     `unknown command "check"`,
+		"checkpoint verify":                      "asof checkpoint verify --help",
+		"checkpoint verify hdfs:///x":            "not supported",
 	} {
 		require.Contains(t, Run(t, 2, dir, strings.Fields(args)...).Stderr(), want, args)
 	}

@@ -53,7 +53,7 @@ func Run(ctx context.Context, source terminal.Source, cfg engine.Config, screen 
 	var letters terminal.DeadLetters
 	err = cmp.Or(err, e.Stop(ctx), e.NewSession().Execute(ctx, terminal.DeadLettersQuery, &letters))
 	hideProgress()
-	err = cmp.Or(err, e.Close())
+	err = cmp.Or(e.Err(), err, e.Close())
 	if letters.Count == 0 {
 		return err
 	}

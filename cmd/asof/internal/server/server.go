@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -34,4 +35,8 @@ func Start(ctx context.Context, listen string, cfg engine.Config) (*Server, erro
 func (s *Server) Addr() string { return s.wire.Addr() }
 
 // Close ends every connection, and then stops the jobs after a last checkpoint.
-func (s *Server) Close() error { return errors.Join(s.wire.Close(), s.Engine.Close()) }
+// If the engine has stopped itself, the error is why.
+func (s *Server) Close() error {
+	err := errors.Join(s.wire.Close(), s.Engine.Close())
+	return cmp.Or(s.Engine.Err(), err)
+}

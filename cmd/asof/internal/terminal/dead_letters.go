@@ -32,9 +32,9 @@ func (d *DeadLetters) Rows(b *vector.Batch) error {
 			case v.IsNull(i):
 				return ""
 			case v.Type.Kind == types.Bytea:
-				return printable(string(v.Bytes(i)))
+				return Printable(string(v.Bytes(i)))
 			default:
-				return printable(string(types.AppendText(nil, v.Type, v.Value(i))))
+				return Printable(string(types.AppendText(nil, v.Type, v.Value(i))))
 			}
 		}
 		payload := field(4)

@@ -33,7 +33,7 @@ func (r *Results) Columns(columns []types.Column) error {
 	r.columns, r.widths = append(r.columns[:0], columns...), make([]int, len(columns))
 	r.page, r.printed, r.inQuery = nil, 0, true
 	for c := range r.columns {
-		r.columns[c].Name = printable(r.columns[c].Name)
+		r.columns[c].Name = Printable(r.columns[c].Name)
 		r.widen(c, r.columns[c].Name)
 	}
 	return nil
@@ -52,7 +52,7 @@ func (r *Results) Rows(b *vector.Batch) error {
 			}
 			text = types.AppendText(text[:0], v.Type, v.Value(i))
 			for line := range strings.SplitSeq(string(text), "\n") {
-				line = printable(line)
+				line = Printable(line)
 				row[c] = append(row[c], line)
 				r.widen(c, line)
 			}

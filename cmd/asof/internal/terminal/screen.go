@@ -40,7 +40,7 @@ func (s *Screen) Status(line string) {
 	s.erase()
 	if s.width != nil && line != "" {
 		// A line that wrapped could not be erased.
-		_, _ = io.WriteString(s.stderr, clip(printable(line), s.width()-1))
+		_, _ = io.WriteString(s.stderr, clip(Printable(line), s.width()-1))
 		s.showing = true
 	}
 }

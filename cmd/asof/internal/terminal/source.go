@@ -91,6 +91,6 @@ func (s Source) pointAt(offset int) (place, excerpt string) {
 	if len(after) > reach {
 		after = append(after[:reach], []rune("...")...)
 	}
-	left := printable(string(before))
-	return place, fmt.Sprintf("    %s%s\n    %s^\n", left, printable(string(after)), strings.Repeat(" ", columns(left)))
+	left := Printable(string(before))
+	return place, fmt.Sprintf("    %s%s\n    %s^\n", left, Printable(string(after)), strings.Repeat(" ", columns(left)))
 }

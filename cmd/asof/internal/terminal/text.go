@@ -8,9 +8,9 @@ import (
 	"golang.org/x/text/width"
 )
 
-// printable escapes control characters, so that data cannot command the
+// Printable escapes control characters, so that data cannot command the
 // terminal, and turns a tab into spaces.
-func printable(s string) string {
+func Printable(s string) string {
 	var b strings.Builder
 	for _, r := range s {
 		switch {
