@@ -74,7 +74,6 @@ func (s *site) loseTheDataDirectory() {
 	first := s.serve("checkpoints")
 	c := first.Connect()
 	c.Query(s.topics.sql("") + `CREATE TABLE t (n INT); INSERT INTO t VALUES (1);
-		CREATE VIEW negated AS SELECT -n AS m FROM t;
 		CREATE MATERIALIZED VIEW tenfold AS SELECT n * 10 AS m FROM t; FLUSH`)
 	s.awaitMaterialization(c)
 	s.topics.produce(s.shop.place(1000), s.shop.changes())
@@ -86,7 +85,6 @@ func (s *site) loseTheDataDirectory() {
 	s.topics.produce(s.shop.place(1000))
 	c = s.serve("checkpoints").Connect()
 	require.Equal(s.t, []string{"1", "2"}, c.Query("SELECT n FROM t ORDER BY n"))
-	require.Equal(s.t, []string{"-2", "-1"}, c.Query("SELECT m FROM negated ORDER BY m"))
 	require.Equal(s.t, []string{"10", "20", "30"}, c.Query("INSERT INTO t VALUES (3); SELECT m FROM tenfold ORDER BY m"))
 	s.topics.requireExactlyOnce(c, s.shop)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/asofdb/asof/cmd/asof/internal/terminal"
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -31,11 +32,13 @@ func Check(source terminal.Source, cfg engine.Config, screen *terminal.Screen) e
 
 // Run runs a script and waits for its jobs. When ctx ends they stop after a
 // last checkpoint, which is no failure unless statements were left unrun. With
-// no data directory in cfg it uses a temporary one.
+// no data directory in cfg it uses a temporary one, and unless the checkpoints
+// are kept elsewhere, releases what the jobs hold in other systems.
 func Run(ctx context.Context, source terminal.Source, cfg engine.Config, screen *terminal.Screen) (err error) {
 	if err := source.CheckEncoding(); err != nil {
 		return err
 	}
+	resumable := cfg.DataDir != "" || config.CheckpointDir.Get(cfg.Settings) != ""
 	if cfg.DataDir == "" {
 		if cfg.DataDir, err = os.MkdirTemp("", "asof-run-"); err != nil {
 			return err
@@ -53,6 +56,9 @@ func Run(ctx context.Context, source terminal.Source, cfg engine.Config, screen 
 	var letters terminal.DeadLetters
 	err = cmp.Or(err, e.Stop(ctx), e.NewSession().Execute(ctx, terminal.DeadLettersQuery, &letters))
 	hideProgress()
+	if !resumable {
+		err = cmp.Or(err, e.Dismantle(ctx))
+	}
 	err = cmp.Or(e.Err(), err, e.Close())
 	if letters.Count == 0 {
 		return err
