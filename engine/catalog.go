@@ -8,6 +8,7 @@ import (
 	"github.com/asofdb/asof/engine/tables"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/secret"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -17,6 +18,9 @@ type catalog struct {
 	// objects are in the order of their creation, so each follows what it uses.
 	objects []*object
 	env     connector.Env
+	secrets *secret.Set
+	// restoring is set while the objects are being defined again from their records.
+	restoring bool
 	// everWritten is set if the table store held anything when it was opened.
 	everWritten bool
 }
@@ -117,7 +121,7 @@ func (c *catalog) Names() []string {
 func (c *catalog) Stream(t *planner.Table) (types.Stream, error) {
 	switch {
 	case t.Kind == planner.ConnectorTable:
-		source, err := openSource(t, c.env)
+		source, err := c.openSource(t)
 		if err != nil {
 			return 0, err
 		}
@@ -130,6 +134,6 @@ func (c *catalog) Stream(t *planner.Table) (types.Stream, error) {
 
 // AcceptsChanges implements planner.Catalog.
 func (c *catalog) AcceptsChanges(t *planner.Table) (bool, error) {
-	sink, err := openSink(t, c.env)
+	sink, err := c.openSink(t)
 	return err == nil && sink.AcceptsChanges(), err
 }

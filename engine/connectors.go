@@ -57,16 +57,19 @@ func (l *lockedWriter) Write(p []byte) (int, error) {
 }
 
 // checkConnector finds a table's connector and has it check the table.
-func checkConnector(t *planner.Table, env connector.Env) (c connector.Connector, def connector.Table, notices []string, err error) {
+func (c *catalog) checkConnector(t *planner.Table) (found connector.Connector, def connector.Table, notices []string, err error) {
 	names := make([]string, len(connectors))
 	for i, c := range connectors {
 		names[i] = c.Name
 	}
 	i := slices.Index(names, strings.ToLower(t.Connector))
 	if i < 0 {
-		return c, def, nil, sqlerr.New(sqlerr.InvalidParameterValue, "unknown connector '%s'", t.Connector).Suggest(t.Connector, names)
+		return found, def, nil, sqlerr.New(sqlerr.InvalidParameterValue, "unknown connector '%s'", t.Connector).Suggest(t.Connector, names)
 	}
-	def = connector.Table{Name: t.Name, Options: t.Options}
+	def = connector.Table{Name: t.Name}
+	if def.Options, err = resolveOptions(t, c.secrets); err != nil {
+		return found, def, nil, err
+	}
 	physical := t.Physical()
 	for _, i := range physical {
 		c := t.Columns[i]
@@ -77,30 +80,30 @@ func checkConnector(t *planner.Table, env connector.Env) (c connector.Connector,
 	for _, k := range t.Key {
 		def.Key = append(def.Key, slices.Index(physical, k))
 	}
-	notices, err = connectors[i].Check(def, env)
+	notices, err = connectors[i].Check(def, c.env)
 	return connectors[i], def, notices, err
 }
 
-func openSource(t *planner.Table, env connector.Env) (connector.Source, error) {
-	c, def, _, err := checkConnector(t, env)
+func (c *catalog) openSource(t *planner.Table) (connector.Source, error) {
+	found, def, _, err := c.checkConnector(t)
 	if err != nil {
 		return nil, err
 	}
-	if c.Source == nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be read", t.Name).Hint("The %s connector only writes.", c.Name)
+	if found.Source == nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be read", t.Name).Hint("The %s connector only writes.", found.Name)
 	}
-	return c.Source(def, env)
+	return found.Source(def, c.env)
 }
 
-func openSink(t *planner.Table, env connector.Env) (connector.Sink, error) {
-	c, def, _, err := checkConnector(t, env)
+func (c *catalog) openSink(t *planner.Table) (connector.Sink, error) {
+	found, def, _, err := c.checkConnector(t)
 	if err != nil {
 		return nil, err
 	}
-	if c.Sink == nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be written", t.Name).Hint("The %s connector only reads.", c.Name)
+	if found.Sink == nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q cannot be written", t.Name).Hint("The %s connector only reads.", found.Name)
 	}
-	return c.Sink(def, env)
+	return found.Sink(def, c.env)
 }
 
 // notices returns what to tell the user about a plan: the planner's notices,
@@ -121,8 +124,8 @@ func (c *catalog) notices(plan *planner.Plan) []string {
 			continue
 		}
 		// Both tables have passed this check, or there would be no plan.
-		_, _, declared, _ := checkConnector(c.relation(t.Name).table, c.env)
-		_, _, hinted, _ := checkConnector(t, c.env)
+		_, _, declared, _ := c.checkConnector(c.relation(t.Name).table)
+		_, _, hinted, _ := c.checkConnector(t)
 		notices = append(notices, slices.DeleteFunc(hinted, func(n string) bool { return slices.Contains(declared, n) })...)
 	}
 	return notices

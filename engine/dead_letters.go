@@ -27,7 +27,7 @@ func deadLetterRows(ctx context.Context, _ *Session, c *catalog, emit func(...ty
 		began := false
 		err := j.scanDeadLetters(ctx, func(l exec.DeadLetter) error {
 			began = true
-			return emit(slices.Concat(texts(j.name, l.Source, l.Position, l.Reason),
+			return emit(slices.Concat(texts(j.name, l.Source, l.Position, c.secrets.Text(l.Reason)),
 				[]types.Value{{Bytes: l.Payload}}, texts(string(l.Payload)), numbers(int64(l.Number)))...)
 		})
 		// A job whose state cannot be restored says so in asof.jobs, and hides no other's.

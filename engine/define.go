@@ -14,6 +14,7 @@ import (
 	"github.com/asofdb/asof/sql"
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // change is what a DDL statement does to the catalog. Working it out does no
@@ -37,6 +38,7 @@ func (ch *change) warn(err error) {
 // create works out a CREATE, or an INSERT that starts a job.
 func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
 	o := &object{record: record{text: stmt.Text, asked: asked{settings: s.settings.Changed(s.engine.config.Settings)}}}
+	o.streams = map[string]types.Stream{}
 	var name ast.TableName
 	var ifNotExists bool
 	var ch change
@@ -103,6 +105,7 @@ func (s *Session) nameJob(c *catalog, insert *ast.Insert) string {
 func (e *Engine) define(o *object, p planner.Planner, c *catalog, stmt ast.Statement, settings *config.Settings) ([]string, error) {
 	var plan *planner.Plan
 	var err error
+	p.Catalog = secretFreeCatalog{c, o}
 	switch n := stmt.(type) {
 	case *ast.CreateTable:
 		return defineTable(o, p, c, n)
@@ -142,8 +145,9 @@ func defineTable(o *object, p planner.Planner, c *catalog, stmt *ast.CreateTable
 		o.stored, err = storedDef(o.table)
 		return notices, err
 	}
-	_, _, more, err := checkConnector(o.table, c.env)
-	if err != nil {
+	_, _, more, err := c.checkConnector(o.table)
+	// A variable that has gone or gone bad fails only what uses the table.
+	if err != nil && (!c.restoring || len(o.table.Variables) == 0) {
 		return nil, atOption(err, stmt.Options)
 	}
 	return append(notices, more...), nil

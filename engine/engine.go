@@ -20,6 +20,7 @@ import (
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/sql/secret"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
 )
@@ -67,6 +68,7 @@ type Engine struct {
 	storage storage.Storage
 	cache   *state.Cache
 	tables  *tables.Store
+	secrets *secret.Set
 
 	catalog atomic.Pointer[catalog]
 	// ddl is held, by sending on it, to change the catalog or a job's lifecycle.
@@ -90,7 +92,7 @@ type Engine struct {
 func Open(ctx context.Context, c Config) (*Engine, error) {
 	e := newEngine(c)
 	if err := e.open(ctx); err != nil {
-		return nil, errors.Join(err, e.release())
+		return nil, e.secrets.Error(errors.Join(err, e.release()))
 	}
 	for _, j := range e.catalog.Load().jobs() {
 		j.hold()
@@ -103,9 +105,10 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 
 func newEngine(c Config) *Engine {
 	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
-	e.halted = make(chan struct{})
+	e.halted, e.secrets = make(chan struct{}), new(secret.Set)
+	e.config.Log = e.secrets.Logger(e.config.Log)
 	e.alive, e.end = context.WithCancelCause(context.Background())
-	e.catalog.Store(&catalog{env: connectorEnv(e.config)})
+	e.catalog.Store(&catalog{env: connectorEnv(e.config), secrets: e.secrets})
 	return e
 }
 
@@ -299,7 +302,7 @@ func (e *Engine) Dismantle(ctx context.Context) error {
 	for _, j := range e.catalog.Load().jobs() {
 		errs = append(errs, j.dismantle(ctx, nil))
 	}
-	return errors.Join(errs...)
+	return e.secrets.Error(errors.Join(errs...))
 }
 
 // Close stops the jobs and releases the data directory. No statement may be running.

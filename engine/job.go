@@ -88,7 +88,7 @@ func (j *job) become(state jobState, attempt *exec.Job, err error) {
 		j.attempt = attempt
 	}
 	if err != nil {
-		j.lastErr = err
+		j.lastErr = j.engine.secrets.Error(err)
 	}
 	j.mu.Unlock()
 	j.engine.jobsChanged.raise()

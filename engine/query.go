@@ -32,13 +32,13 @@ func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(
 	}
 	if plan.Target != nil && plan.Target.Kind == planner.ConnectorTable {
 		spec.Destination = describe(plan.Target)
-		spec.Sink, err = openSink(plan.Target, e.catalog.Load().env)
+		spec.Sink, err = e.catalog.Load().openSink(plan.Target)
 	}
 	return spec, err
 }
 
 func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
-	source, err := openSource(t, e.catalog.Load().env)
+	source, err := e.catalog.Load().openSource(t)
 	return exec.Input{Source: source, Fingerprint: describe(t)}, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql"
 	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // record is how an object is stored: as the statement that made it, which is
@@ -22,6 +23,8 @@ type record struct {
 	kind ast.ObjectKind
 	name string
 	text string
+	// streams is kept by secretFreeCatalog.
+	streams map[string]types.Stream
 	asked
 }
 
@@ -74,13 +77,18 @@ func (r record) encode() []byte {
 		e.Text(place.Position)
 	}
 	e.Uint(r.purged)
+	e.Count(len(r.streams))
+	for _, key := range slices.Sorted(maps.Keys(r.streams)) {
+		e.Text(key)
+		e.Uint(uint64(r.streams[key]))
+	}
 	return e.Data
 }
 
 func decodeRecord(key string, data []byte) (record, error) {
 	d := codec.NewDecoder("the catalog's record "+key, data)
 	d.Version(recordFormat)
-	r := record{id: d.Uint(), asked: asked{settings: map[string]string{}}}
+	r := record{id: d.Uint(), streams: map[string]types.Stream{}, asked: asked{settings: map[string]string{}}}
 	if kind := d.Uint(); kind < uint64(len(storedKinds)) {
 		r.kind = storedKinds[kind]
 	} else {
@@ -98,6 +106,12 @@ func decodeRecord(key string, data []byte) (record, error) {
 		r.skips = append(r.skips, exec.Place{Scan: d.Text(), Position: d.Text()})
 	}
 	r.purged = d.Uint()
+	for range d.Count() {
+		key := d.Text()
+		if r.streams[key] = types.Stream(min(d.Uint(), 255)); r.streams[key] > types.Upserting {
+			d.Fail("it reads an unknown kind of stream")
+		}
+	}
 	return r, d.Finish()
 }
 
@@ -121,7 +135,7 @@ func (e *Engine) load() error {
 
 	// What was accepted once opens under any limits and file root. Those apply
 	// when a job runs, and then fail only that job.
-	c, env := &catalog{everWritten: len(stored) > 0}, e.catalog.Load().env
+	c, env := &catalog{everWritten: len(stored) > 0, secrets: e.secrets, restoring: true}, e.catalog.Load().env
 	c.env = env
 	c.env.FileRoot = ""
 	for _, r := range records {
@@ -131,7 +145,7 @@ func (e *Engine) load() error {
 		}
 		c = c.after(change{add: []*object{o}})
 	}
-	c.env = env
+	c.env, c.restoring = env, false
 	e.catalog.Store(c)
 	return nil
 }

@@ -40,6 +40,10 @@ func lasting(stmt ast.Statement) bool {
 // with a lasting effect are applied once, and must not have changed since. The
 // others run again.
 func (s *Session) RunScript(ctx context.Context, text string, w result.Writer) error {
+	return s.engine.masked(w, func(w result.Writer) error { return s.runScript(ctx, text, w) })
+}
+
+func (s *Session) runScript(ctx context.Context, text string, w result.Writer) error {
 	statements, err := s.parseScript(text)
 	if err != nil {
 		return err
@@ -58,8 +62,9 @@ func (s *Session) RunScript(ctx context.Context, text string, w result.Writer) e
 		steps[i] = newScriptStep(n, stmt)
 		if applied, ok := records[steps[i].key]; ok {
 			if lastApplied = i; !bytes.Equal(applied, steps[i].value) {
+				shown, _ := MaskScript(stmt.Canonical, 0)
 				return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
-					"statement %d has changed since it was applied in this data directory: %.80s", i+1, stmt.Canonical).
+					"statement %d has changed since it was applied in this data directory: %.80s", i+1, shown).
 					At(stmt.Pos).Hint("Put it back as it was and add new statements at the end, or use another --data-dir.")
 			}
 		}
@@ -119,7 +124,11 @@ func (s *Session) runStep(ctx context.Context, stmt sql.Statement, step *scriptS
 // Check plans a script as if on an empty data directory, and runs nothing. It
 // writes only notices and the output of EXPLAIN.
 func Check(text string, config Config, w result.Writer) error {
-	s := newEngine(config).NewSession()
+	e := newEngine(config)
+	return e.masked(w, func(w result.Writer) error { return e.NewSession().check(text, w) })
+}
+
+func (s *Session) check(text string, w result.Writer) error {
 	c := s.engine.catalog.Load()
 	statements, err := s.parseScript(text)
 	if err != nil {

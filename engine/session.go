@@ -43,7 +43,9 @@ func (s *Session) Execute(ctx context.Context, text string, w result.Writer) err
 		s.setFailed = true
 		return err
 	}
-	return each(statements, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
+	return s.engine.masked(w, func(w result.Writer) error {
+		return each(statements, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
+	})
 }
 
 func (s *Session) parse(text string) ([]sql.Statement, error) {

@@ -69,7 +69,11 @@ func showCreate(c *catalog, stmt *ast.ShowCreate, w result.Writer) error {
 	if err != nil {
 		return err
 	}
-	return writeRows(w, "SHOW", columnsOf(types.Text, "statement"), [][]types.Value{texts(o.text)})
+	text, parseErr := o.shown()
+	if parseErr != nil {
+		return parseErr
+	}
+	return writeRows(w, "SHOW", columnsOf(types.Text, "statement"), [][]types.Value{texts(text)})
 }
 
 func (s *Session) explain(c *catalog, stmt *ast.Explain, w result.Writer) error {

@@ -71,7 +71,7 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 			return status, attempt, err
 		}
 	}
-	status = JobStatus{Name: j.name, State: string(now.state), WaitingFor: attempt.WaitingFor, Counts: attempt.Counts}
+	status = JobStatus{Name: j.name, State: string(now.state), WaitingFor: j.engine.secrets.Text(attempt.WaitingFor), Counts: attempt.Counts}
 	switch now.state {
 	case starting:
 		status.WaitingFor = "its checkpoint to be restored"
@@ -83,7 +83,7 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 		status.WaitingFor = "RESUME JOB, once the cause of its failure is removed"
 	}
 	if attempt.Outage != nil {
-		status.LastError = sqlerr.OneLine(attempt.Outage)
+		status.LastError = sqlerr.OneLine(j.engine.secrets.Error(attempt.Outage))
 	} else if now.lastErr != nil {
 		status.LastError = sqlerr.OneLine(now.lastErr)
 	}

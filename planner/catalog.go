@@ -47,6 +47,8 @@ type Table struct {
 	Connector string
 	// Options holds the options that are the connector's to check and use.
 	Options map[string]string
+	// Variables names the environment variable of each of them that was given by env().
+	Variables map[string]string
 	// Policy holds the rest.
 	Policy Policy
 

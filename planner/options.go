@@ -51,7 +51,7 @@ func (e OnError) String() string { return onErrorNames[e] }
 // applyOptions lays a WITH list or an OPTIONS hint over t, whose kind, key and
 // watermark are settled, and which nobody else has seen yet.
 func (t *Table) applyOptions(options []ast.Option) (notices []string, err error) {
-	t.Options = maps.Clone(t.Options)
+	t.Options, t.Variables = maps.Clone(t.Options), maps.Clone(t.Variables)
 	// What a policy option does may depend on the connector's, so those come first.
 	isPolicy := func(o ast.Option) bool { return slices.Contains(PolicyKeys, o.Key) }
 	ordered := slices.DeleteFunc(slices.Clone(options), isPolicy)
@@ -59,6 +59,9 @@ func (t *Table) applyOptions(options []ast.Option) (notices []string, err error)
 	for _, o := range ordered {
 		var noEffect string
 		switch {
+		case o.Env != "" && isPublic(o.Key):
+			err = sqlerr.New(sqlerr.InvalidParameterValue, "option '%s' cannot be given by env()", o.Key).At(o.ValuePos).
+				Hint("Plans, checkpoints and system views hold its value. Write it in quotes.")
 		case o.Key == connectorKey:
 		case isPolicy(o):
 			noEffect, err = t.setPolicy(o)
@@ -71,6 +74,9 @@ func (t *Table) applyOptions(options []ast.Option) (notices []string, err error)
 			err = unknownOption(o).Suggest(o.Key, PolicyKeys)
 		case ignoredFormat(o.Key) == "":
 			t.Options[o.Key] = o.Value
+			if delete(t.Variables, o.Key); o.Env != "" {
+				t.Variables[o.Key] = o.Env
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -86,6 +92,14 @@ func (t *Table) applyOptions(options []ast.Option) (notices []string, err error)
 		}
 	}
 	return notices, t.applyIgnoreParseErrors(options)
+}
+
+// isPublic reports whether an option shapes a plan, or says which data a job's positions refer to.
+func isPublic(key string) bool {
+	return slices.Contains(PolicyKeys, key) || ignoredFormat(key) != "" || slices.Contains([]string{
+		connectorKey, "format", "key.format", "value.format", "scan.startup.mode", "scan.bounded.mode",
+		"topic", "topic-pattern", "path", "database-name", "schema-name", "table-name",
+	}, key)
 }
 
 // setPolicy takes one of PolicyKeys. It says why, if the option can have no effect.

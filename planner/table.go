@@ -23,7 +23,7 @@ func (p Planner) Table(stmt *ast.CreateTable) (t *Table, notices []string, err e
 			return nil, nil, sqlerr.New(sqlerr.InvalidTableDefinition, "APPEND ONLY is for stored tables").At(o.Pos).
 				Hint("A connector table is append-only if it has no primary key and its format holds plain rows.")
 		}
-		t.Kind, t.Connector, t.Options = ConnectorTable, o.Value, map[string]string{}
+		t.Kind, t.Connector, t.Options, t.Variables = ConnectorTable, o.Value, map[string]string{}, map[string]string{}
 	}
 	if err := p.checkWidth(len(stmt.Columns), "tables", stmt.Name.Pos); err != nil {
 		return nil, nil, err

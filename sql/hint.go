@@ -15,7 +15,9 @@ type hint struct {
 	canonical string
 	// options are those of an OPTIONS hint, until a table takes them.
 	options []ast.Option
-	others  []ast.Hint
+	// read keeps them.
+	read   []ast.Option
+	others []ast.Hint
 }
 
 // readHint finds the hints in a comment. Only OPTIONS has to be well formed:
@@ -51,15 +53,21 @@ func readHint(src string, comment token, before int) hint {
 // readOptions reads the list after OPTIONS, and appends its tokens to parts.
 func (h *hint) readOptions(l *lexer, parts []string) []string {
 	p := parser{src: l.src}
-	for closed := false; !closed; {
+	for depth, closed := 0, false; !closed; {
 		l.skipSpace()
 		t := l.next()
-		closed = t.kind == endToken || t.syntax() == ")"
+		if t.syntax() == "(" {
+			depth++
+		} else if t.syntax() == ")" {
+			depth--
+		}
+		closed = t.kind == endToken || t.syntax() == ")" && depth <= 0
 		p.tokens = append(p.tokens, t)
 		parts = append(parts, t.canonical(l.src))
 	}
 	p.tokens = append(p.tokens, token{start: l.offset})
 	h.options = p.options()
+	h.read = h.options
 	return parts
 }
 

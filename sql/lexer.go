@@ -151,12 +151,12 @@ func (l *lexer) skipSpace() {
 func (l *lexer) blockComment(isHint bool) {
 	start := l.pos()
 	l.offset += 2
-	inArguments, inString := false, false
+	parentheses, inString := 0, false
 	for depth := 1; depth > 0; {
 		switch c := l.byteAt(0); {
 		case c == 0:
 			fail(syntaxError(start, "unterminated /* comment", "Close the comment with */. Comments nest."))
-		case c == '\'' && inArguments:
+		case c == '\'' && parentheses > 0:
 			inString = !inString
 			l.offset++
 		case inString:
@@ -168,7 +168,11 @@ func (l *lexer) blockComment(isHint bool) {
 			depth--
 			l.offset += 2
 		default:
-			inArguments = isHint && (c == '(' || inArguments && c != ')')
+			if isHint && c == '(' {
+				parentheses++
+			} else if c == ')' {
+				parentheses = max(parentheses-1, 0)
+			}
 			l.offset++
 		}
 	}

@@ -44,6 +44,8 @@ type Statement struct {
 	// Canonical is the statement's tokens and hints, one space apart, with
 	// keywords in lower case. Like Text, it may hold secrets.
 	Canonical string
+
+	options []ast.Option
 }
 
 // Parse parses the statements of text, which semicolons separate, and leaves
@@ -54,7 +56,7 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case failure:
-			statements, err = nil, r.err
+			statements, err = nil, withoutSecret(r.err, text)
 		default:
 			panic(r)
 		}
@@ -82,7 +84,7 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 	for p := next(); p != nil; p = next() {
 		tree := p.wholeStatement()
 		start, end := p.extent()
-		canonical := []string{p.canonical()}
+		canonical, options := []string{p.canonical()}, p.allOptions()
 		for set := openSet(tree); set != nil && set.Open; {
 			if p = next(); p == nil {
 				break
@@ -91,10 +93,11 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 				fail(tooLong(start, limits.StatementSize))
 			}
 			p.continueSet(set)
-			canonical = append(canonical, p.canonical())
+			canonical, options = append(canonical, p.canonical()), append(options, p.allOptions()...)
 		}
 		statements = append(statements, Statement{
 			AST: tree, Text: text[start:end], Pos: sqlerr.Pos(start + 1), Canonical: strings.Join(canonical, " ; "),
+			options: options,
 		})
 	}
 	return statements, nil

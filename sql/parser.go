@@ -14,7 +14,8 @@ type parser struct {
 	tokens   []token // the last is an endToken
 	index    int
 	hints    []hint
-	nextHint int // the first hint that no table has looked at
+	nextHint int          // the first hint that no table has looked at
+	read     []ast.Option // every option so far, but for those in hints
 	depth    int
 	bridge
 }

@@ -95,12 +95,13 @@ func (p *parser) options() []ast.Option {
 		}
 		seen[o.Key] = true
 		p.expect("=")
-		p.refuse(unbuilt{"env (", "env() as a value", "Write the value in single quotes."})
-		o.ValuePos, o.Value = p.pos(), p.value()
+		o.ValuePos = p.pos()
+		p.optionValue(&o)
 		o.ValueEnd = sqlerr.Pos(p.tokens[p.index-1].end() + 1)
 		options = append(options, o)
 	}
 	p.endList()
+	p.read = append(p.read, options...)
 	return options
 }
 

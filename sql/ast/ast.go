@@ -44,6 +44,8 @@ type Option struct {
 	// ValueEnd is the position just past the value, quotes included.
 	ValueEnd sqlerr.Pos
 	Value    string
+	// Env is the variable that env() names. Value is then that call, and never the variable's value.
+	Env string
 }
 
 // Hint is a hint that has no effect, kept so that the user can be told.

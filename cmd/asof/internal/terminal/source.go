@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/asofdb/asof/engine"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -76,15 +77,14 @@ func (s Source) report(severity string, e *sqlerr.Error) string {
 	return text
 }
 
-// pointAt returns file:line:column, and that line with a caret under it.
+// pointAt returns file:line:column, and that line, less any secret, with a caret under it.
 func (s Source) pointAt(offset int) (place, excerpt string) {
 	const reach = 80 // characters shown on each side
 	// An error at the end of the input belongs after the last thing written.
 	offset = min(offset, len(strings.TrimRight(s.Text, " \t\r\n")))
-	start := strings.LastIndexByte(s.Text[:offset], '\n') + 1
-	rest, _, _ := strings.Cut(s.Text[offset:], "\n")
-	before, after := []rune(s.Text[start:offset]), []rune(strings.TrimSuffix(rest, "\r"))
-	place = fmt.Sprintf("%s:%d:%d", s.Name, strings.Count(s.Text[:start], "\n")+1, len(before)+1)
+	before, _ := lineAround(s.Text, offset)
+	place = fmt.Sprintf("%s:%d:%d", s.Name, strings.Count(s.Text[:offset], "\n")+1, len(before)+1)
+	before, after := lineAround(engine.MaskScript(s.Text, offset))
 	if len(before) > reach {
 		before = append([]rune("..."), before[len(before)-reach:]...)
 	}
@@ -93,4 +93,10 @@ func (s Source) pointAt(offset int) (place, excerpt string) {
 	}
 	left := Printable(string(before))
 	return place, fmt.Sprintf("    %s%s\n    %s^\n", left, Printable(string(after)), strings.Repeat(" ", columns(left)))
+}
+
+// lineAround returns the two parts into which an offset cuts its line.
+func lineAround(text string, offset int) (before, after []rune) {
+	rest, _, _ := strings.Cut(text[offset:], "\n")
+	return []rune(text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]), []rune(strings.TrimSuffix(rest, "\r"))
 }
