@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -30,6 +33,9 @@ const (
 // writers one loses the next number. Cleaning frees old numbers, which a writer
 // that slept may then win; so a write counts only if no higher number exists
 // after it. The highest manifest is never deleted or replaced, only superseded.
+//
+// Each manifest is followed by a seal with its number, before anyone acts on it.
+// If the highest manifest is lost, the seal keeps an older one from passing for it.
 type claim struct {
 	folder folder
 	writer string
@@ -39,7 +45,7 @@ type claim struct {
 	number uint64 // the highest manifest that is known to be this writer's
 	doubt  bool   // a manifest of a failed commit may be the highest
 	fenced error
-	stale  []string // manifests that belong to no completed checkpoint
+	stale  []string // manifests that belong to no completed checkpoint, and old seals
 }
 
 // acquire writes a copy of the highest manifest as the next one.
@@ -59,7 +65,7 @@ func (c *claim) acquire(ctx context.Context, amend func(*manifest)) (m *manifest
 		}
 		if err == nil && copied > 0 {
 			// Not left to the sweep, or each failed restore would add a file.
-			_ = c.folder.delete(ctx, numberedName(copied, kindManifest))
+			_ = c.folder.deleteAll(ctx, []string{numberedName(copied, kindManifest), numberedName(copied, kindSeal)})
 		}
 		return m, self, err
 	}
@@ -74,6 +80,10 @@ func (c *claim) readHighest(ctx context.Context) (*manifest, uint64, error) {
 		return nil, number, err
 	case number > 0:
 		m, _, err := c.folder.readManifest(ctx, numberedName(number, kindManifest))
+		if err != nil && isDamage(err) && sqlerr.From(err).Code != sqlerr.FeatureNotSupported {
+			err = sqlerr.From(err).Hint("Put back a sound copy. An older checkpoint is used only if execution.state-recovery.path names it, " +
+				"or if this manifest and its seal are both deleted, since output after it may be out already.")
+		}
 		return m, number, err
 	}
 	data, err := c.folder.list(ctx, dataFolder)
@@ -98,7 +108,8 @@ func (c *claim) commit(ctx context.Context, m *manifest, last manifest) (ref, er
 		c.doubt = err != nil
 		return self, err
 	}
-	if !c.doubt && c.number < m.number {
+	// A request to a server that has failed may still be carried out later.
+	if !c.doubt && c.number < m.number && !c.folder.remote(manifestFolder) {
 		if l, listErr := c.folder.listManifests(ctx); listErr == nil && l.highest() == c.number {
 			return ref{}, err
 		}
@@ -126,13 +137,43 @@ func (c *claim) append(ctx context.Context, m *manifest) (ref, error) {
 		if err != nil {
 			return ref{}, err
 		}
-		c.number++
-		if err := c.checkLocked(ctx); err != nil {
+		c.advance()
+		if err := c.confirm(ctx); err != nil {
 			c.stale = append(c.stale, self.name)
 			return ref{}, err
 		}
 		return self, nil
 	}
+}
+
+// confirm seals the manifest just written, and checks that it counts: that it is
+// the highest, and that the series was not removed before it.
+func (c *claim) confirm(ctx context.Context) error {
+	var l listing
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		l, err = c.folder.listManifests(ctx)
+		return err
+	})
+	_, sealErr := c.folder.put(ctx, numberedName(c.number, kindSeal), kindSeal)
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if before := c.number - 1; l.highest() != c.number || before > 0 && !slices.Contains(l.manifests, before) && !slices.Contains(l.seals, before) {
+		return c.fence()
+	}
+	if errors.Is(sealErr, fs.ErrExist) {
+		return nil // a request was sent twice
+	}
+	return sealErr
+}
+
+// advance takes the next number as this writer's.
+func (c *claim) advance() {
+	if c.number >= c.first {
+		c.stale = append(c.stale, numberedName(c.number, kindSeal))
+	}
+	c.number++
 }
 
 // stepOver moves past the next manifest, which exists, if it is this writer's.
@@ -145,7 +186,7 @@ func (c *claim) stepOver(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	c.number++
+	c.advance()
 	c.stale = append(c.stale, name)
 	return nil
 }
@@ -190,18 +231,4 @@ func (c *claim) takeStale() []string {
 	stale := c.stale
 	c.stale = nil
 	return stale
-}
-
-// close leaves a seal, by which the next Open can tell if the highest manifest
-// has gone missing. It reports whether it is certain that no checkpoint but the
-// completed ones will be restored.
-func (c *claim) close() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), tidyTimeout)
-	defer cancel()
-	if !c.doubt && c.checkLocked(ctx) == nil {
-		_, _ = c.folder.put(ctx, numberedName(c.number, kindSeal), kindSeal) // as after a crash, if it fails
-	}
-	return !c.doubt
 }

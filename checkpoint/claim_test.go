@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"io"
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -146,4 +147,44 @@ func TestListAndRemove(t *testing.T) {
 	require.Equal(t, []string{"jobs/10"}, names)
 	_, contents := open(t, c)
 	require.Nil(t, contents)
+}
+
+func TestAWriterDoesNotGoOnInASeriesThatWasRemoved(t *testing.T) {
+	c, h := hook(testConfig(vfs.NewMem()))
+	s, _ := open(t, c)
+	commit(t, s, Contents{Confirmed: 1})
+	s.cleaner.work.Wait()
+	h.before = func(name string) error {
+		if kindOf(name) != kindManifest {
+			return nil
+		}
+		return Remove(t.Context(), c)
+	}
+	_, err := s.Cut().Commit(t.Context(), Contents{Confirmed: 2})
+	require.ErrorIs(t, err, ErrFenced)
+}
+
+func TestAManifestThatArrivesAfterItsRequestHasFailedIsNotRestored(t *testing.T) {
+	disk := vfs.NewMem()
+	c, h := hook(testConfig(disk))
+	c, _ = remote(c)
+	s, _ := open(t, c)
+	runSteps(t, s, 1, 1)
+	var late string
+	h.before = func(name string) error {
+		if kindOf(name) != kindManifest || late != "" {
+			return nil
+		}
+		late = name
+		return context.DeadlineExceeded
+	}
+	writeStep(s, 2)
+	_, err := s.Cut().Commit(t.Context(), stepContents(2))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.NotErrorIs(t, err, ErrInDoubt)
+	require.ErrorIs(t, h.Storage.Create(t.Context(), late, func(io.Writer) error { return nil }), fs.ErrExist)
+	require.NoError(t, s.CheckClaim(t.Context()))
+	require.NoError(t, s.Close())
+	_, step := restoredStep(t, disk)
+	require.Equal(t, 1, step)
 }

@@ -6,8 +6,17 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/asofdb/asof/sql/sqlerr"
 )
+
+// parallelDeletes is the width of a cleaner in parallel mode.
+const parallelDeletes = 8
 
 // cleaner deletes objects in the background. It is given only what its own
 // writer stored or restored, and what earlier writers abandoned. A successor
@@ -16,6 +25,7 @@ import (
 type cleaner struct {
 	folder folder
 	log    *slog.Logger
+	width  int // how many it deletes at once
 	work   sync.WaitGroup
 
 	mu      sync.Mutex
@@ -36,9 +46,7 @@ func unneeded(names []string, retained []*checkpoint) []string {
 	for _, c := range retained {
 		c.refs(func(r ref) { delete(set, r.name) })
 	}
-	names = slices.Sorted(maps.Keys(set))
-	slices.Reverse(names) // manifests first
-	return names
+	return slices.Sorted(maps.Keys(set))
 }
 
 // sweep discards what writers before the given claim left and no retained checkpoint needs.
@@ -46,12 +54,14 @@ func (c *cleaner) sweep(ctx context.Context, claim uint64, retained []*checkpoin
 	var orphans []string
 	for _, sub := range append([]string{manifestFolder}, c.folder.dataFolders()...) {
 		names, err := c.folder.list(ctx, sub)
-		if err != nil {
+		if _, _, placed := placeOf(sub); err != nil && placed {
+			c.log.Warn("could not look for old changelog files", "error", err) // the place may be long out of use
+		} else if err != nil {
 			return err
 		}
 		var older []string
 		for _, name := range names {
-			if number, _, ok := splitName(name); ok && number <= claim {
+			if number, _, ok := splitName(name); ok && number <= claim && path.Join(sub, name) != numberedName(claim, kindSeal) {
 				older = append(older, path.Join(sub, name))
 			}
 		}
@@ -61,7 +71,7 @@ func (c *cleaner) sweep(ctx context.Context, claim uint64, retained []*checkpoin
 	return nil
 }
 
-// discard has the objects deleted, in order.
+// discard has the objects deleted.
 func (c *cleaner) discard(names []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,20 +91,37 @@ func (c *cleaner) run() {
 		if len(names) == 0 {
 			return
 		}
-		var cause error
-		refused := slices.DeleteFunc(names, func(name string) bool {
-			err := c.folder.delete(context.Background(), name)
-			if err != nil {
-				cause = err
+		// Manifests go first, so that one which is there has its files.
+		data := slices.DeleteFunc(slices.Clone(names), inManifestFolder)
+		c.deleteEach(slices.DeleteFunc(names, func(name string) bool { return !inManifestFolder(name) }))
+		c.deleteEach(data)
+	}
+}
+
+func inManifestFolder(name string) bool { return strings.HasPrefix(name, manifestFolder+"/") }
+
+func (c *cleaner) deleteEach(names []string) {
+	var group errgroup.Group
+	group.SetLimit(c.width)
+	var failing atomic.Bool // then the rest wait too, or an outage would cost a timeout for each
+	for _, name := range names {
+		group.Go(func() (err error) {
+			if !failing.Load() {
+				if err = c.folder.delete(context.Background(), name); err == nil {
+					return nil
+				}
+				if sqlerr.Transient(err) {
+					failing.Store(true)
+				}
 			}
-			return err == nil
-		})
-		if cause != nil {
-			c.log.Warn("could not remove old checkpoint files", "files", len(refused), "error", cause)
 			c.mu.Lock()
-			c.refused = append(c.refused, refused...)
-			c.mu.Unlock()
-		}
+			defer c.mu.Unlock()
+			c.refused = append(c.refused, name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		c.log.Warn("could not remove old checkpoint files", "error", err)
 	}
 }
 

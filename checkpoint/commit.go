@@ -20,21 +20,35 @@ type Pending struct {
 	// finished is a materialization that ended before the cut. Only such a one
 	// is sure to hold no write from after it.
 	finished *materialization
+	tail     []byte // the changes before end that no segment has
+	// image is the state itself, if there is no changelog.
+	image *state.Frozen
 }
 
-// Cut fixes the state of the next checkpoint as the writes so far. It does no
-// I/O. It must not be called while a Commit runs; an earlier Pending that was
+// Cut fixes the state of the next checkpoint as the writes so far. It waits for
+// no I/O. It must not be called while a Commit runs; an earlier Pending that was
 // never committed is given up.
 func (s *Series) Cut() *Pending {
 	p := &Pending{series: s, began: time.Now(), finished: s.materializer.finished()}
 	p.snapshot, p.end = s.store.Cut(), s.store.Position()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pending != nil {
-		s.pending.snapshot.Release()
+	if s.config.changelog() {
+		p.tail = s.uploader.cut()
+	} else if p.end != s.draft.materialized.position {
+		p.image = s.store.Freeze()
 	}
+	s.mu.Lock()
+	earlier := s.pending
 	s.pending = p
+	s.mu.Unlock()
+	earlier.release()
 	return p
+}
+
+func (p *Pending) release() {
+	if p != nil {
+		p.snapshot.Release()
+		p.image.Release()
+	}
 }
 
 // Commit stores the checkpoint and returns its number. Any goroutine may call
@@ -59,7 +73,7 @@ func (p *Pending) Commit(ctx context.Context, contents Contents) (number uint64,
 	if !current {
 		return 0, errors.New("the checkpoint was committed already, or a later one is cut")
 	}
-	defer p.snapshot.Release()
+	defer p.release()
 
 	last := s.retained[len(s.retained)-1]
 	next, err := p.store(ctx, contents, last)
@@ -73,6 +87,7 @@ func (p *Pending) Commit(ctx context.Context, contents Contents) (number uint64,
 		return last.number, nil
 	}
 	next.completed, next.micros = time.Now().UnixMicro(), time.Since(p.began).Microseconds()
+	next.number, next.writer = last.number+1, s.claim.writer // for its size; the claim has the last word
 	next.written = s.draft.bytes + int64(len(next.encode())) + envelopeSize
 	if next.self, err = s.claim.commit(ctx, &next.manifest, last.manifest); err != nil {
 		return 0, err
@@ -88,11 +103,8 @@ func (p *Pending) store(ctx context.Context, contents Contents, last *checkpoint
 	if err := s.store.Err(); err != nil {
 		return nil, err
 	}
-	if err := s.storeChanges(ctx, p.end); err != nil {
+	if err := s.storeChanges(ctx, p); err != nil {
 		return nil, err
-	}
-	if p.finished != nil && p.finished.object != d.materialized.object {
-		d.adopt(*p.finished)
 	}
 	if err := s.storePages(ctx); err != nil {
 		return nil, err
@@ -100,7 +112,8 @@ func (p *Pending) store(ctx context.Context, contents Contents, last *checkpoint
 	c := &checkpoint{materialized: d.materialized, pages: d.pages, segments: d.segments, partData: cloneParts(contents.Parts)}
 	c.body = body{
 		exists: true, run: contents.Run, confirmed: contents.Confirmed,
-		base: d.materialized.object, page: d.lastPage(), recent: d.segments[d.paged:], tail: d.tail, end: d.end,
+		base: d.materialized.object, page: d.lastPage(), recent: d.segments[d.paged:], end: p.end,
+		tail: p.tail[max(0, int64(len(p.tail))-(p.end-d.materialized.position)):],
 	}
 	c.kept, c.places, c.materializedBytes, c.outboxBytes = 1, last.places, d.materialized.size, contents.outboxBytes()
 	if last.exists {
@@ -143,7 +156,11 @@ func (s *Series) complete(c *checkpoint, snapshot *state.Snapshot) {
 	s.cleaner.discard(unneeded(names, s.kept()))
 	s.mu.Unlock()
 	snapshot.Release()
+	s.discarder.discard(nil) // for what storage has refused to delete
 	s.draft = newDraft(c)
+	if c.base != all[len(all)-2].base {
+		s.backup.keepOnly(c.materialized.files)
+	}
 	s.materializer.consider(c)
 }
 

@@ -48,5 +48,6 @@ func (c Config) folder() folder {
 	return folder{storage: c.Storage, name: c.Name, options: c.StorageOptions, buffer: int(config.WriteBufferSize.Get(c.Settings))}
 }
 
+func (c Config) changelog() bool        { return config.ChangelogEnabled.Get(c.Settings) }
 func (c Config) retained() int          { return config.CheckpointsRetained.Get(c.Settings) }
 func (c Config) inlineThreshold() int64 { return config.InlineThreshold.Get(c.Settings) }

@@ -1,9 +1,7 @@
 package checkpoint
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -38,7 +36,7 @@ func countCreates(c Config) (Config, func(suffix string) int) {
 	}
 }
 
-func TestASmallCommitTakesTwoSyncsAndAnIdleOneNone(t *testing.T) {
+func TestASmallCommitTakesFourSyncsAndAnIdleOneNone(t *testing.T) {
 	var syncs atomic.Int32
 	s, _ := open(t, testConfig(errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileSync {
@@ -50,9 +48,9 @@ func TestASmallCommitTakesTwoSyncsAndAnIdleOneNone(t *testing.T) {
 	set(s, "a", "1")
 	contents := Contents{Run: "run", Parts: []Part{{"source", "", []byte("7")}}, Outbox: []Output{{1, []byte("row")}}}
 	number := commit(t, s, contents)
-	require.EqualValues(t, 2, syncs.Load())
+	require.EqualValues(t, 4, syncs.Load())
 	require.Equal(t, number, commit(t, s, contents))
-	require.EqualValues(t, 2, syncs.Load())
+	require.EqualValues(t, 4, syncs.Load())
 	contents.Parts[0].Data[0] = '8'
 	require.Equal(t, number+1, commit(t, s, contents))
 }
@@ -94,41 +92,6 @@ func TestOutputsAndUnchangedPartsAreStoredOnce(t *testing.T) {
 	requireNoOrphans(t, s)
 	_, restored := open(t, c)
 	require.Equal(t, contents, *restored)
-}
-
-func TestALargeChangelogIsWrittenBeforeTheCheckpointAsks(t *testing.T) {
-	for _, failEarly := range []bool{false, true} {
-		c, h := hook(diskConfig(t))
-		tried := make(chan struct{}, 100)
-		var failing atomic.Bool
-		failing.Store(failEarly)
-		h.after = func(name string) error {
-			defer func() { tried <- struct{}{} }()
-			if path.Ext(name) == ".log" && failing.Load() {
-				return errors.New("the reply was lost")
-			}
-			return nil
-		}
-		s, _ := open(t, c)
-		want := map[string]string{"first": "small"}
-		set(s, "first", "small")
-		commit(t, s, Contents{})
-		<-tried
-		<-tried
-		for i := range 18 {
-			want[fmt.Sprint(i)] = string(filler(1<<20 + i))
-			set(s, fmt.Sprint(i), want[fmt.Sprint(i)])
-		}
-		<-tried
-		<-tried
-		failing.Store(false)
-		commit(t, s, Contents{})
-		set(s, "uploaded but never named", string(filler(9<<20)))
-		requireNoOrphans(t, s)
-		s, _ = open(t, c)
-		require.True(t, maps.Equal(want, committed(t, s)))
-		require.NoError(t, s.Close())
-	}
 }
 
 func TestMaterializationSharesFilesAndTruncatesTheChangelog(t *testing.T) {

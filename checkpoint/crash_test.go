@@ -47,8 +47,7 @@ func writeStep(s *Series, step int) {
 
 func jobConfig(fs vfs.FS) Config {
 	c := testConfig(fs)
-	c = with(c, config.MaterializeSize, 200)
-	return c
+	return with(with(c, config.MaterializeSize, 200), config.RetryPolicy, config.RetryNone)
 }
 
 // restoredStep opens the job, checks that it is whole as of some step, and returns that.

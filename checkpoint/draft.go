@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"slices"
+
+	"github.com/asofdb/asof/state"
 )
 
 // pageSize is how many segments a manifest names itself before they move to a page.
@@ -16,20 +18,28 @@ type draft struct {
 	segments     []segment // only appended to, or replaced: checkpoints share it
 	pages        []ref     // each holds pageSize segments, from the first on
 	paged        int       // how many segments the pages hold
-	tail         []byte    // the changelog after the segments; shared as they are
-	end          int64
 
 	run     string
 	outputs map[uint64]ref
-	// written lists the objects stored, or tried, since the last completed checkpoint.
+	cost    // since the last completed checkpoint
+}
+
+// cost lists the objects that were stored, or tried, and adds up their sizes.
+type cost struct {
 	written []string
-	bytes   int64 // the size of those that were stored
+	bytes   int64
+}
+
+// next names an object with a payload of the given size, and counts it.
+func (c *cost) next(s *Series, k kind, size int64) string {
+	c.written, c.bytes = append(c.written, s.newName(k)), c.bytes+size+envelopeSize
+	return c.written[len(c.written)-1]
 }
 
 func newDraft(c *checkpoint) draft {
 	d := draft{
 		materialized: c.materialized, segments: c.segments, pages: c.pages, paged: len(c.segments) - len(c.recent),
-		tail: c.tail, end: c.end, run: c.run, outputs: map[uint64]ref{},
+		run: c.run, outputs: map[uint64]ref{},
 	}
 	for _, o := range c.outbox {
 		if o.object.name != "" {
@@ -39,65 +49,44 @@ func newDraft(c *checkpoint) draft {
 	return d
 }
 
-func (s *Series) put(ctx context.Context, k kind, payload ...[]byte) (ref, error) {
-	name := s.newName(k)
-	s.draft.written = append(s.draft.written, name)
-	s.draft.bytes += totalSize(payload) + envelopeSize
-	return s.folder.put(ctx, name, k, payload...)
+func (s *Series) put(ctx context.Context, k kind, payload []byte) (ref, error) {
+	return s.folder.put(ctx, s.draft.next(s, k, int64(len(payload))), k, payload)
 }
 
-// storeChanges brings the draft's changelog up to end. Pieces that were not
-// uploaded early join the tail, which becomes a segment when it is too long for
-// a manifest or has one after it.
-func (s *Series) storeChanges(ctx context.Context, end int64) error {
+// storeChanges brings the draft's state up to a cut.
+func (s *Series) storeChanges(ctx context.Context, p *Pending) error {
 	d := &s.draft
-	pieces, err := s.uploader.until(ctx, end)
+	segments, size, err := s.uploader.take(ctx, p.end)
 	if err != nil {
 		return err
 	}
-	for _, p := range pieces {
-		if p.done != nil {
-			d.written = append(d.written, p.object.name)
-		}
-		switch {
-		case p.records == nil:
-			if err = s.spill(ctx, nil); err == nil {
-				d.segments, d.end = append(d.segments, segment{p.object, p.start, p.end}), p.end
-			}
-		case int64(len(d.tail)+len(p.records)) > s.config.inlineThreshold():
-			err = s.spill(ctx, p.records)
-		default:
-			d.tail, d.end = append(d.tail, p.records...), p.end
-		}
-		if err != nil {
+	for _, segment := range segments {
+		d.written = append(d.written, segment.object.name)
+	}
+	d.segments, d.bytes = append(d.segments, segments...), d.bytes+size
+	if p.image != nil {
+		var m materialization
+		var w cost
+		err := p.image.Use(func(image state.Image) (err error) {
+			m, err = s.materialize(ctx, image, d.materialized, &w)
+			return err
+		})
+		if d.written, d.bytes = append(d.written, w.written...), d.bytes+w.bytes; err != nil {
 			return err
 		}
-		s.uploader.drop(1)
+		p.finished = &m
+	}
+	if p.finished != nil && p.finished.object != d.materialized.object {
+		d.adopt(*p.finished)
+		s.uploader.truncate(p.finished.position)
 	}
 	return nil
 }
 
-// spill stores the tail and the records that follow it as a segment.
-func (s *Series) spill(ctx context.Context, records []byte) error {
-	d := &s.draft
-	if len(d.tail)+len(records) == 0 {
-		return nil
-	}
-	object, err := s.put(ctx, kindSegment, d.tail, records)
-	if err != nil {
-		return err
-	}
-	start := d.end - int64(len(d.tail))
-	d.tail, d.end = nil, d.end+int64(len(records))
-	d.segments = append(d.segments, segment{object, start, d.end})
-	return nil
-}
-
-// adopt puts a materialization under the draft, and drops the changelog that it covers.
+// adopt puts a materialization under the draft, and drops the segments that it covers.
 func (d *draft) adopt(m materialization) {
 	d.materialized, d.pages, d.paged = m, nil, 0
 	d.segments = slices.DeleteFunc(slices.Clone(d.segments), func(s segment) bool { return s.end <= m.position })
-	d.tail = d.tail[max(0, int64(len(d.tail))-(d.end-m.position)):]
 }
 
 func (s *Series) storePages(ctx context.Context) error {

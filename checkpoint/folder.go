@@ -26,6 +26,7 @@ type folder struct {
 	places  []storage.Storage
 	// buffer is how many bytes go to storage in one write. Zero is any number.
 	buffer int
+	frozen bool
 }
 
 // withPlaces returns a folder that reaches the given locations of the changelog.
@@ -39,6 +40,12 @@ func (f folder) withPlaces(locations []string) (folder, error) {
 		f.places = append(f.places, s)
 	}
 	return f, nil
+}
+
+// readOnly returns a folder that refuses to change anything.
+func (f folder) readOnly() folder {
+	f.frozen = true
+	return f
 }
 
 // placeOf returns the number of the place that a name is in, and the rest of it.
@@ -92,6 +99,9 @@ func (f folder) list(ctx context.Context, sub string) ([]string, error) {
 }
 
 func (f folder) delete(ctx context.Context, name string) error {
+	if f.frozen {
+		return f.failed("remove", name, fs.ErrPermission)
+	}
 	s, at := f.resolve(name)
 	return f.failed("remove", name, s.Delete(ctx, at))
 }
@@ -127,11 +137,16 @@ func (f folder) failed(verb, name string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	e := sqlerr.New(sqlerr.IOError, "could not %s %s: %w", verb, f.locate(name), err)
+	e := sqlerr.New(ioCode(err), "could not %s %s: %w", verb, f.locate(name), err)
 	if known, ok := errors.AsType[*sqlerr.Error](err); ok {
 		e.Code, e.HintText = known.Code, known.HintText
-	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		e.Code = sqlerr.DiskFull
 	}
 	return e
+}
+
+func ioCode(err error) sqlerr.Code {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return sqlerr.DiskFull
+	}
+	return sqlerr.IOError
 }

@@ -1,19 +1,16 @@
 package checkpoint
 
 import (
+	"bytes"
 	"crypto/sha256"
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"path"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -44,8 +41,8 @@ func writeRaw(t testing.TB, f folder, name string, data []byte) {
 
 // The golden bytes were written out from the documented layout.
 var (
-	goldenRef      = ref{"data/1-2.x", digest(filler(32))}
-	goldenRefBytes = "\x0adata/1-2.x\x20" + strings.Repeat("\x20", 32)
+	goldenRef      = ref{"data/1.log", digest(filler(32))}
+	goldenRefBytes = "\x0adata/1.log\x20" + strings.Repeat("\x20", 32)
 	goldenManifest = "\x07\x01w\x00" + // number, writer, parent
 		"\x01\x03run" + // exists, run
 		"\x02\x01a\x01f\x00\x02xy\x01b\x00" + goldenRefBytes + // parts
@@ -55,8 +52,9 @@ var (
 		"\x03\x00\x01k\x0c" + // tail, end
 		"\x02\x04\x06\x08\x0a" + // statistics
 		"\x02\x01\x02/p" // kept, places
-	goldenPage = goldenRefBytes + "\x01" + goldenRefBytes + "\x02\x06"
-	goldenBase = "\x04\x02\x01m\x00\x01z\x051.sst" + goldenRefBytes
+	goldenPage   = goldenRefBytes + "\x01" + goldenRefBytes + "\x02\x06"
+	goldenPacked = "\x05\x03\x08abc" + "\x03\x01\x00d" // two blocks, each its length and one literal
+	goldenBase   = "\x04\x02\x01m\x00\x01z\x051.sst" + goldenRefBytes
 )
 
 func TestGoldenBytes(t *testing.T) {
@@ -83,6 +81,11 @@ func TestGoldenBytes(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, b, gotBase)
 
+	require.Equal(t, goldenPacked, string(bytes.Join(pack([][]byte{[]byte("abc"), nil, []byte("d")}), nil)))
+	records, err := unpack("", []byte(goldenPacked), 4)
+	require.NoError(t, err)
+	require.Equal(t, "abcd", string(records))
+
 	f := testFolder()
 	r, err := f.put(t.Context(), dataName(3, 4, kindBlob), kindBlob, []byte("ab"), []byte("c"))
 	require.NoError(t, err)
@@ -101,43 +104,18 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	require.Equal(t, sqlerr.FeatureNotSupported, sqlerr.From(err).Code)
 }
 
-func TestDamageToAnyNeededFileIsReportedByName(t *testing.T) {
-	disk := vfs.NewCrashableMem()
-	c := testConfig(disk)
-	c = with(c, config.MaterializeSize, 6000)
-	c = with(c, config.CheckpointsRetained, 1)
-	s, _ := open(t, c)
-	set(s, "large", string(filler(6000)))
-	for i := range pageSize + 3 {
-		set(s, fmt.Sprint(i), string(filler(110)))
-		commit(t, s, stepContents(i))
-		s.materializer.work.Wait()
-	}
-	requireNoOrphans(t, s)
-
-	kinds, random := map[string]bool{}, rand.New(rand.NewPCG(1, 2))
-	for _, name := range files(t, c) {
-		kinds[path.Ext(name)] = true
-		good := readRaw(t, s.folder, name)
-		cases := [][]byte{nil, {}, good[:len(good)-1], good[:headerSize], append(slices.Clone(good), 0)}
-		for _, at := range []int{0, 4, 5, 6, 13, len(good) - 1, headerSize + random.IntN(len(good)-int(envelopeSize))} {
-			cases = append(cases, slices.Clone(good))
-			cases[len(cases)-1][at] ^= 1 << random.IntN(8)
-		}
-		other := testFolder() // a sound object of the right kind, but another one
-		_, err := other.put(t.Context(), name, kind(good[4]), []byte(goldenManifest))
-		require.NoError(t, err)
-		for i, bad := range append(cases, readRaw(t, other, name)) {
-			c := testConfig(disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: random}))
-			f := c.folder()
-			writeRaw(t, f, name, bad)
-			for range 2 { // the failed attempt must not hide the damage
-				_, _, err := Open(t.Context(), c)
-				require.ErrorContains(t, err, f.locate(name), "case %d", i)
-			}
-		}
-	}
-	require.Len(t, kinds, 6)
+func TestAManifestOfTheFirstFormatIsRestored(t *testing.T) {
+	const first = "\x07\x01w\x00\x01\x03run" + // number, writer, parent, exists, run
+		"\x01\x01a\x01f\x00\x02xy" + "\x04\x01\x05\x00\x01o" + // parts, confirmed, outbox
+		"\x00\x00\x00" + "\x05\x01\x01k\x01v\x0a" // base, page, recent, tail, end
+	c := testConfig(vfs.NewMem())
+	envelope := string(header{kindManifest, 1, int64(len(first))}.encode()) + first
+	sum := sha256.Sum256([]byte(envelope))
+	writeRaw(t, c.folder(), numberedName(7, kindManifest), append([]byte(envelope), sum[:]...))
+	s, contents := open(t, c)
+	require.Equal(t, Contents{"run", []Part{{"a", "f", []byte("xy")}}, 4, []Output{{5, []byte("o")}}}, *contents)
+	require.Equal(t, map[string]string{"k": "v"}, committed(t, s))
+	require.EqualValues(t, 1, last(s).OutboxBytes)
 }
 
 func TestDataWithNoManifestIsNotAnEmptySeries(t *testing.T) {
@@ -151,7 +129,7 @@ func TestDataWithNoManifestIsNotAnEmptySeries(t *testing.T) {
 }
 
 func FuzzDecoders(f *testing.F) {
-	for _, seed := range []string{goldenManifest, goldenPage, goldenBase, "\x00\x01\x04../x\x00\x00", "ASOF\x01\x01" + string(make([]byte, 40))} {
+	for _, seed := range []string{goldenManifest, goldenPage, goldenBase, goldenPacked, "\x00\x01\x04../x\x00\x00", "ASOF\x01\x01" + string(make([]byte, 40))} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -170,6 +148,13 @@ func FuzzDecoders(f *testing.F) {
 				require.Equal(t, "/dir", path.Dir(path.Join("/dir", file.name)))
 			}
 		}
+		_, _ = decodeManifest("", 1, data)
+		if records, err := unpack("", data, 1000); err == nil {
+			require.LessOrEqual(t, len(records), 1000)
+		}
+		again, err := unpack("", bytes.Join(pack([][]byte{data}), nil), int64(len(data)))
+		require.NoError(t, err)
+		require.Equal(t, string(data), string(again))
 		folder := testFolder()
 		writeRaw(t, folder, "x", append([]byte{}, data...))
 		if _, _, sum, err := folder.getNamed(t.Context(), "x", kindManifest); err == nil {

@@ -20,7 +20,7 @@ func Import(ctx context.Context, config Config, location string) (*Series, *Cont
 	if err != nil {
 		return nil, nil, err
 	}
-	from, c, err := from.loadNamed(ctx, name)
+	from, c, err := from.readOnly().loadNamed(ctx, name)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -77,6 +77,7 @@ type survey struct {
 
 func (s *survey) run(ctx context.Context, location string, o storage.Options) error {
 	f, name, err := locateManifest(location, o)
+	f = f.readOnly()
 	switch {
 	case err != nil:
 		s.fail(err)

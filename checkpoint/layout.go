@@ -88,9 +88,11 @@ func List(ctx context.Context, s storage.Storage, under string) ([]string, error
 	return names, err
 }
 
-// Remove deletes a series, which must be closed. If it is interrupted, call it again.
+// Remove deletes a series, which must be closed, and its local backup. If it is interrupted, call it again.
 func Remove(ctx context.Context, config Config) error {
 	config = config.withDefaults()
+	newBackup(config).keepOnly(nil)
+	openDownloadCache(config).clear()
 	return config.folder().remove(ctx)
 }
 
@@ -113,7 +115,9 @@ func (f folder) remove(ctx context.Context) error {
 	}
 	for _, sub := range append(f.dataFolders(), manifestFolder) {
 		names, err := f.list(ctx, sub)
-		if err != nil {
+		if _, _, placed := placeOf(sub); err != nil && placed && !sqlerr.Transient(err) && ctx.Err() == nil {
+			continue // a base path of long ago may be gone for good
+		} else if err != nil {
 			return err
 		}
 		for _, name := range append(names, "") {

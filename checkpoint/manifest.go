@@ -250,7 +250,7 @@ func putSegments(e *codec.Encoder, segments []segment) {
 func getSegments(d *codec.Decoder) (segments []segment) {
 	for n := d.Count(); n > 0 && d.Err() == nil; n-- {
 		s := segment{getRef(d), d.Int(), d.Int()}
-		if s.object.name == "" || s.start < 0 || s.end <= s.start {
+		if k := kindOf(s.object.name); k != kindSegment && k != kindPacked || s.start < 0 || s.end <= s.start {
 			d.Fail("a changelog segment is not valid")
 		}
 		segments = append(segments, s)

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/state"
 )
@@ -59,7 +61,7 @@ func (m *materializer) consider(c *checkpoint) {
 		}
 	}
 	switch size := c.end - m.adopted.position; {
-	case size == 0 || m.running || m.result != nil || m.failed:
+	case !m.series.config.changelog() || size == 0 || m.running || m.result != nil || m.failed:
 	case size >= config.MaterializeSize.Get(m.series.config.Settings) || len(c.segments) >= maxSegments:
 		m.start()
 	case m.timer == nil:
@@ -94,19 +96,21 @@ func (m *materializer) start() {
 	m.running = true
 	previous := m.adopted
 	m.work.Go(func() {
-		result, written, err := m.materialize(previous)
+		var result materialization
+		var c cost
+		err := m.series.store.Export(func(image state.Image) (err error) {
+			result, err = m.series.materialize(m.ctx, image, previous, &c)
+			return err
+		})
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.running = false
 		if err == nil {
-			m.result, m.written = &result, written
-			select {
-			case m.due <- struct{}{}:
-			default:
-			}
+			m.result, m.written = &result, c.written
+			signal(m.due)
 			return
 		}
-		m.series.cleaner.discard(written)
+		m.series.cleaner.discard(c.written)
 		if m.ctx.Err() == nil {
 			m.series.config.Log.Warn("could not materialize state; the changelog goes on growing", "error", err)
 			m.schedule(min(materializeRetry, config.MaterializeInterval.Get(m.series.config.Settings)))
@@ -115,42 +119,46 @@ func (m *materializer) start() {
 	})
 }
 
-func (m *materializer) materialize(previous materialization) (result materialization, written []string, err error) {
-	s := m.series
-	newName := func(k kind) string {
-		written = append(written, s.newName(k))
-		return written[len(written)-1]
-	}
+// materialize stores an image. If checkpoints are incremental it shares the tables that previous has.
+func (s *Series) materialize(ctx context.Context, image state.Image, previous materialization, c *cost) (m materialization, err error) {
 	shared := map[string]ref{}
-	for _, f := range previous.files {
-		shared[f.name] = f.object
-	}
-	err = s.store.Export(func(image state.Image) (err error) {
-		result.position = image.Position
-		for _, f := range image.Files {
-			result.size += f.Size
-			stored := baseFile{name: f.Name}
-			switch {
-			case f.Immutable() && shared[f.Name].name != "":
-				stored.object = shared[f.Name]
-			case !f.Immutable() && f.Size <= s.config.inlineThreshold():
-				var content bytes.Buffer
-				err = f.CopyTo(&content)
-				stored.inline = content.Bytes()
-			default:
-				stored.object, err = s.folder.putStream(m.ctx, newName(kindFile), newHeader(kindFile, f.Size), f.CopyTo)
-			}
-			if err != nil {
-				return err
-			}
-			result.files = append(result.files, stored)
+	if config.Incremental.Get(s.config.Settings) {
+		for _, f := range previous.files {
+			shared[f.name] = f.object
 		}
-		return nil
-	})
-	if err == nil {
-		result.object, err = s.folder.put(m.ctx, newName(kindBase), kindBase, result.encode())
 	}
-	return result, written, err
+	m.position, m.files = image.Position, make([]baseFile, len(image.Files))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(transfers)
+	for i, f := range image.Files {
+		stored := &m.files[i]
+		stored.name, m.size = f.Name, m.size+f.Size
+		switch {
+		case f.Immutable() && shared[f.Name].name != "":
+			stored.object = shared[f.Name]
+		case !f.Immutable() && f.Size <= s.config.inlineThreshold():
+			group.Go(func() error {
+				var content bytes.Buffer
+				err := f.CopyTo(&content)
+				stored.inline = content.Bytes()
+				return err
+			})
+		default:
+			name := c.next(s, kindFile, f.Size)
+			group.Go(func() (err error) {
+				if stored.object, err = s.folder.putStream(groupCtx, name, newHeader(kindFile, f.Size), f.CopyTo); err == nil && f.Immutable() {
+					s.backup.add(stored.object, f.Path)
+				}
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return m, err
+	}
+	payload := m.encode()
+	m.object, err = s.folder.put(ctx, c.next(s, kindBase, int64(len(payload))), kindBase, payload)
+	return m, err
 }
 
 // finished returns the materialization that waits to be adopted, or nil.

@@ -105,6 +105,9 @@ var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // putStream stores the bytes that payload writes, hashing them on their way.
 func (f folder) putStream(ctx context.Context, name string, h header, payload func(io.Writer) error) (ref, error) {
 	r := ref{name: name}
+	if f.frozen {
+		return r, f.failed("write", name, fs.ErrPermission)
+	}
 	s, at := f.resolve(name)
 	err := s.Create(ctx, at, func(w io.Writer) error {
 		size := 64 << 10

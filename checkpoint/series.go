@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
 )
@@ -47,15 +48,18 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the checkpoint series is close
 // that they are taken of. Its methods are for any goroutine, except that Cut
 // and Close belong to the one that writes the state.
 type Series struct {
-	config       Config
-	folder       folder
-	store        *state.Store
-	claim        *claim
-	uploader     *uploader
-	materializer *materializer
-	cleaner      *cleaner
-	objects      atomic.Uint64 // how many data names have been given out
-	stop         context.CancelFunc
+	config        Config
+	folder        folder
+	store         *state.Store
+	claim         *claim
+	uploader      *uploader
+	materializer  *materializer
+	cleaner       *cleaner
+	discarder     *cleaner // for uploads that no checkpoint has named
+	backup        backup
+	segmentFolder string
+	objects       atomic.Uint64 // how many data names have been given out
+	stop          context.CancelFunc
 
 	committing sync.Mutex // held through a Commit, and guards the two below
 	draft      draft
@@ -71,8 +75,8 @@ type Series struct {
 // Open claims a series, so that an earlier writer stops, and restores its
 // highest manifest after checking all that it names. The contents are nil if
 // there never was a checkpoint.
-func Open(ctx context.Context, config Config) (*Series, *Contents, error) {
-	s, last, err := claimSeries(ctx, config)
+func Open(ctx context.Context, c Config) (*Series, *Contents, error) {
+	s, last, err := claimSeries(ctx, c)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,11 +94,14 @@ func Open(ctx context.Context, config Config) (*Series, *Contents, error) {
 	return s, contents, nil
 }
 
-func claimSeries(ctx context.Context, config Config) (*Series, *checkpoint, error) {
-	config = config.withDefaults()
-	s := &Series{config: config, folder: config.folder()}
+func claimSeries(ctx context.Context, c Config) (*Series, *checkpoint, error) {
+	c = c.withDefaults()
+	s := &Series{config: c, folder: c.folder(), backup: newBackup(c)}
 	s.claim = &claim{folder: s.folder, writer: rand.Text()}
-	m, self, err := s.claim.acquire(ctx, func(m *manifest) { m.kept = min(m.kept, config.retained()) })
+	m, self, err := s.claim.acquire(ctx, func(m *manifest) {
+		m.kept = min(m.kept, c.retained())
+		s.segmentFolder, m.places = placeChangelog(c, m.places)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,10 +114,14 @@ func claimSeries(ctx context.Context, config Config) (*Series, *checkpoint, erro
 
 // start restores the state of from, which is last unless it was imported.
 func (s *Series) start(ctx context.Context, last, from *checkpoint) (err error) {
-	if s.store, err = s.folder.restore(ctx, from, s.config); err != nil {
+	if s.store, err = s.restore(ctx, from); err != nil {
 		return err
 	}
-	s.cleaner = &cleaner{folder: s.folder, log: s.config.Log}
+	s.cleaner = &cleaner{folder: s.folder, log: s.config.Log, width: 1}
+	if config.ParallelCleaning.Get(s.config.Settings) {
+		s.cleaner.width = parallelDeletes
+	}
+	s.discarder = &cleaner{folder: s.folder, log: s.config.Log, width: config.DiscardThreads.Get(s.config.Settings)}
 	if s.retained, err = s.history(ctx, last); err == nil {
 		err = s.cleaner.sweep(ctx, s.claim.first, append([]*checkpoint{from}, s.retained...))
 	}
@@ -120,9 +131,11 @@ func (s *Series) start(ctx context.Context, last, from *checkpoint) (err error) 
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
 	s.draft = newDraft(from)
-	s.uploader = newUploader(background, s)
+	s.uploader = newUploader(background, s, from)
 	s.materializer = newMaterializer(background, s, from.materialized)
-	s.store.Record(s.uploader.add)
+	if s.config.changelog() {
+		s.store.Record(s.uploader.add, config.PreemptivePersistThreshold.Get(s.config.Settings))
+	}
 	s.snapshot = s.store.Snapshot()
 	return nil
 }
@@ -152,6 +165,10 @@ func (s *Series) Backlogged() bool { return s.uploader.backlogged() }
 // Drained is signalled when Backlogged may have become false. It is for one receiver.
 func (s *Series) Drained() <-chan struct{} { return s.uploader.drained }
 
+// AwaitRoom is for a writer that can block. It returns once the series is not
+// backlogged, or with the error of an upload that keeps it so.
+func (s *Series) AwaitRoom(ctx context.Context) error { return s.uploader.awaitRoom(ctx) }
+
 // CheckClaim returns an error that is ErrFenced if another writer has taken over.
 func (s *Series) CheckClaim(ctx context.Context) error { return s.claim.check(ctx) }
 
@@ -164,18 +181,18 @@ func (s *Series) Close() error {
 	}
 	s.closed = true
 	s.stop()
-	unnamed := append(s.materializer.close(), s.uploader.close()...)
-	if s.claim.close() {
+	s.discarder.discard(s.uploader.close())
+	unnamed := s.materializer.close()
+	if !s.claim.inDoubt() {
 		s.cleaner.discard(unneeded(append(unnamed, s.draft.written...), s.retained))
 	}
 	s.mu.Lock()
 	s.snapshot.Release()
 	s.snapshot = nil
-	if s.pending != nil {
-		s.pending.snapshot.Release()
-	}
+	s.pending.release()
 	s.mu.Unlock()
 	s.cleaner.close()
+	s.discarder.close()
 	return s.store.Close()
 }
 

@@ -68,10 +68,12 @@ func set(s *Series, key, value string) { s.State().Set([]byte(key), []byte(value
 func filler(n int) []byte { return bytes.Repeat([]byte{byte(n)}, n) }
 
 // files returns the names of a series' objects, but for seals.
-func files(t testing.TB, c Config) (all []string) {
+func files(t testing.TB, c Config) []string { return filesIn(t, c.withDefaults().folder()) }
+
+func filesIn(t testing.TB, f folder) (all []string) {
 	t.Helper()
-	for _, sub := range []string{dataFolder, manifestFolder} {
-		names, err := c.Storage.List(t.Context(), path.Join(c.Name, sub))
+	for _, sub := range append(f.dataFolders(), manifestFolder) {
+		names, err := f.list(t.Context(), sub)
 		require.NoError(t, err)
 		for _, name := range names {
 			if path.Ext(name) != ".seal" {
@@ -86,8 +88,11 @@ func files(t testing.TB, c Config) (all []string) {
 func requireNoOrphans(t testing.TB, s *Series) {
 	t.Helper()
 	require.NoError(t, s.Close())
-	stored, present := files(t, s.config), map[string]bool{}
+	stored, present := filesIn(t, s.folder), map[string]bool{}
 	require.Empty(t, unneeded(stored, s.retained))
+	l, err := s.folder.listManifests(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []uint64{l.highest()}, l.seals)
 	for _, name := range stored {
 		present[name] = true
 	}

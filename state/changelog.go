@@ -3,9 +3,6 @@ package state
 import (
 	"encoding/binary"
 	"errors"
-	"io"
-	"slices"
-	"strings"
 )
 
 // A changelog is a run of records, each a kind and then fields that follow
@@ -21,24 +18,34 @@ var ErrBadRecord = errors.New("a changelog record is malformed")
 
 // Changelog receives a store's writes, in order and in whole records, on the
 // writing goroutine. A position counts the bytes before it. The records may be
-// kept but not changed. They come when a buffer is full, and then the function
-// may block to slow the writer, or at a Cut. An error fails the store.
-type Changelog func(position int64, records []byte, full bool) error
+// kept but not changed. It is told when enough has gathered to be worth storing.
+type Changelog func(position int64, records []byte, due bool)
 
-// Record sends all later writes to log.
-func (s *Store) Record(log Changelog) {
+// Record sends all later writes to log. They are due once they amount to
+// threshold bytes since the last that were, or since a Cut.
+func (s *Store) Record(log Changelog, threshold int64) {
 	s.Cut().Release()
 	s.reset(0)
-	s.log = log
+	s.log, s.threshold, s.due = log, threshold, s.Position()+threshold
+	s.setLimit()
 }
 
 // Cut hands the changelog all writes so far, and returns the state after them.
 func (s *Store) Cut() *Snapshot {
 	snapshot := s.Snapshot()
 	if !s.closed {
-		s.roll(false)
+		s.due = s.Position() + s.threshold
+		s.roll()
 	}
 	return snapshot
+}
+
+// hand gives the changelog the records that it lacks.
+func (s *Store) hand(due bool) {
+	if records := s.buf[s.logged:len(s.buf):len(s.buf)]; s.log != nil && len(records) > 0 && s.Err() == nil {
+		s.log(s.Position()-int64(len(records)), records, due)
+	}
+	s.logged = len(s.buf)
 }
 
 // Replay applies records from a changelog, or none if any is malformed.
@@ -81,62 +88,4 @@ func readField(b []byte, at int) (field []byte, end int) {
 	}
 	end = at + n + int(size)
 	return b[at+n : end], end
-}
-
-// Image is a copy of a store's files. It has every write before Position and
-// may have some later ones. No write depends on what it overwrites, so replaying
-// the changelog from Position to any point after the copy was made gives
-// exactly the state at that point.
-type Image struct {
-	Position int64
-	Files    []File
-}
-
-// File is one file of an Image.
-type File struct {
-	Name string
-	Size int64
-	// CopyTo writes out the content.
-	CopyTo func(io.Writer) error
-}
-
-// Immutable reports whether the name stands for the same content in all later
-// images of the store, and of a store that is opened from this image.
-func (f File) Immutable() bool { return strings.HasSuffix(f.Name, ".sst") }
-
-// Export calls fn with an image of the store, valid for the call, while writes
-// go on. Any goroutine may call it, one at a time and before Close.
-func (s *Store) Export(fn func(Image) error) error {
-	image := Image{Position: s.applied.Load()}
-	fs, dir := s.db.fs, s.db.fs.PathJoin(s.db.dir, "export")
-	defer func() { _ = fs.RemoveAll(dir) }() // at worst it goes with the store's folder
-	err := s.db.pebble.Flush()
-	if err == nil {
-		err = s.db.pebble.Checkpoint(dir)
-	}
-	if err := s.db.check(err); err != nil {
-		return err
-	}
-	names, err := fs.List(dir)
-	if err != nil {
-		return s.db.check(err)
-	}
-	slices.Sort(names)
-	for _, name := range names {
-		path := fs.PathJoin(dir, name)
-		info, err := fs.Stat(path)
-		if err != nil {
-			return s.db.check(err)
-		}
-		image.Files = append(image.Files, File{Name: name, Size: info.Size(), CopyTo: func(w io.Writer) error {
-			f, err := fs.Open(path)
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			_, err = io.CopyBuffer(w, io.LimitReader(f, info.Size()), make([]byte, min(info.Size()+1, 256<<10)))
-			return err
-		}})
-	}
-	return fn(image)
 }

@@ -37,7 +37,7 @@ type database struct {
 	failure atomic.Pointer[sqlerr.Error]
 }
 
-func openDatabase(parent string, o Options, from *Image) (*database, error) {
+func openDatabase(parent string, o Options, from *Origin) (*database, error) {
 	o = o.WithDefaults()
 	d := &database{fs: o.FS, dir: o.FS.PathJoin(parent, folderPrefix+rand.Text()), log: o.Log}
 	d.refs.Store(1)
@@ -48,7 +48,7 @@ func openDatabase(parent string, o Options, from *Image) (*database, error) {
 	return d, nil
 }
 
-func (d *database) open(parent string, o Options, from *Image) error {
+func (d *database) open(parent string, o Options, from *Origin) error {
 	data := d.fs.PathJoin(d.dir, "data")
 	err := d.claimFolder(parent)
 	if err == nil {
@@ -61,11 +61,8 @@ func (d *database) open(parent string, o Options, from *Image) error {
 	d.options = pebbleOptions(o, fs, d.fail)
 	if from != nil {
 		d.options.ErrorIfNotExists = true
-		for _, file := range from.Files {
-			f, _ := fs.Create(fs.PathJoin(data, file.Name), vfs.WriteCategoryUnspecified) // failures go to d.fail
-			if err := errors.Join(file.CopyTo(f), f.Close(), d.err()); err != nil {
-				return err
-			}
+		if err := from.Fill(data); err != nil {
+			return err
 		}
 	}
 	d.pebble, err = pebble.Open(data, d.options)

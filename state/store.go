@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// segmentSize is how many bytes of records are gathered before they go to
-	// Pebble and to the changelog.
+	// segmentSize is how many bytes of records are gathered before they go to Pebble.
 	segmentSize = 8 << 20
 	// smallFeed is the most that is applied on the writing goroutine for a snapshot.
 	smallFeed = 32 << 10
@@ -36,10 +35,17 @@ type Store struct {
 	count uint32 // the records in buf[fed:]
 	start int64  // the changelog position of the first record in buf
 
-	log     Changelog
+	limit int // the length of buf at which a write has more to do
+
+	log       Changelog
+	logged    int // how much of buf has been handed to it
+	threshold int64
+	due       int64 // the position at which it is next told to store
+
 	backlog chan struct{} // a token for each full segment that Pebble has yet to take
 	last    chan struct{} // closed when the latest background step ends; nil if known to be
 	applied atomic.Int64  // Pebble has every record before this position
+	exports atomic.Int64
 	scratch []byte
 	closed  bool
 }
@@ -53,7 +59,7 @@ func OpenScratch(dir string, o Options) (*Store, error) {
 
 // Open is like OpenScratch, but starts from an image if there is one. It also
 // removes the folders that dead processes left under dir.
-func Open(dir string, o Options, from *Image) (*Store, error) {
+func Open(dir string, o Options, from *Origin) (*Store, error) {
 	db, err := openDatabase(dir, o, from)
 	if err != nil {
 		return nil, err
@@ -151,40 +157,51 @@ func PrefixEnd(prefix []byte) []byte {
 
 func (s *Store) wrote(records uint32) {
 	s.count += records
-	if len(s.buf) >= segmentSize {
-		s.rollFull()
+	if len(s.buf) >= s.limit {
+		s.overflow()
 	}
 }
 
-// rollFull hands on a full buffer, waiting if Pebble or the changelog is behind.
-func (s *Store) rollFull() {
+// overflow tells the changelog what is due, and hands on a full buffer, waiting if Pebble is behind.
+func (s *Store) overflow() {
 	if s.closed {
 		s.reset(0)
 		return
 	}
-	s.backlog <- struct{}{}
-	s.feedLater(func() { <-s.backlog })
-	s.roll(true)
+	if s.log != nil && s.Position() >= s.due {
+		s.hand(true)
+		s.due = s.Position() + s.threshold
+		s.setLimit()
+	}
+	if len(s.buf) >= segmentSize {
+		s.backlog <- struct{}{}
+		s.feedLater(func() { <-s.backlog })
+		s.roll()
+	}
 }
 
-// roll gives the buffer, all of it fed, to the changelog, and starts another.
-func (s *Store) roll(full bool) {
-	records := s.buf[batchrepr.HeaderLen:]
-	if len(records) == 0 {
+// roll gives the rest of the buffer, all of it fed, to the changelog, and starts another.
+func (s *Store) roll() {
+	size := len(s.buf) - batchrepr.HeaderLen
+	if size == 0 {
+		s.setLimit()
 		return
 	}
-	if s.log != nil && s.Err() == nil {
-		if err := s.log(s.start, records, full); err != nil {
-			s.db.fail(err)
-		}
-	}
-	s.start += int64(len(records))
-	s.reset(min(len(records)+len(records)/4, segmentSize+segmentSize/64))
+	s.hand(false)
+	s.start += int64(size)
+	s.reset(min(size+size/4, segmentSize+segmentSize/64))
 }
 
 func (s *Store) reset(room int) {
 	s.buf = make([]byte, batchrepr.HeaderLen, batchrepr.HeaderLen+room)
-	s.fed, s.count = batchrepr.HeaderLen, 0
+	s.fed, s.logged, s.count = batchrepr.HeaderLen, batchrepr.HeaderLen, 0
+	s.setLimit()
+}
+
+func (s *Store) setLimit() {
+	if s.limit = segmentSize; s.log != nil {
+		s.limit = int(min(segmentSize, batchrepr.HeaderLen+s.due-s.start))
+	}
 }
 
 // Position returns how many bytes of changelog the writes so far amount to.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -65,10 +64,10 @@ func TestReadsSnapshotsAndReplayAgreeWithAMapAtEveryBatchSize(t *testing.T) {
 		cache := NewCache(8 << 20)
 		defer cache.Close()
 		s, replica := scratch(t, Options{Lookups: lookups, Cache: cache}), scratch(t, Options{Cache: cache})
-		s.Record(func(position int64, records []byte, _ bool) error {
+		s.Record(func(position int64, records []byte, _ bool) {
 			require.Equal(t, replica.Position(), position)
-			return replica.Replay(records)
-		})
+			require.NoError(t, replica.Replay(records))
+		}, 3<<20)
 		random, model := rand.New(rand.NewPCG(1, 2)), map[string]string{}
 		snapshots := map[*Snapshot]map[string]string{}
 		for round, n := range []int{0, 1, 50, 3000, 12_000, 2, 50_000, 500, 12_000, 12_000, 3} {
@@ -130,20 +129,44 @@ func TestSorterKeepsTheLastWriteOfEachKeyInOrder(t *testing.T) {
 	})
 }
 
+func linked(image Image) *Origin {
+	return &Origin{Position: image.Position, Fill: func(dir string) error {
+		for _, f := range image.Files {
+			if err := vfs.LinkOrCopy(vfs.Default, f.Path, vfs.Default.PathJoin(dir, f.Name)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+func TestAFrozenImageHasNoLaterWrite(t *testing.T) {
+	s := scratch(t, Options{})
+	random, model := rand.New(rand.NewPCG(5, 6)), map[string]string{}
+	churn(s, model, random, 12_000)
+	frozen, want := s.Freeze(), maps.Clone(model)
+	defer frozen.Release()
+	churn(s, model, random, 100)
+	requireHolds(t, model, s)
+	require.NoError(t, frozen.Use(func(image Image) error {
+		restored, err := Open(t.TempDir(), Options{}, linked(image))
+		require.NoError(t, err)
+		requireHolds(t, want, restored)
+		return restored.Close()
+	}))
+}
+
 func TestAnImageTakenDuringWritesPlusTheChangelogIsTheState(t *testing.T) {
 	s := scratch(t, Options{})
 	var log []byte
-	s.Record(func(_ int64, records []byte, _ bool) error {
-		log = append(log, records...)
-		return nil
-	})
+	s.Record(func(_ int64, records []byte, _ bool) { log = append(log, records...) }, 1<<30)
 	random, model := rand.New(rand.NewPCG(3, 4)), map[string]string{}
 	churn(s, model, random, 45_000)
 	var restored *Store
 	exported := make(chan error)
 	go func() {
 		exported <- s.Export(func(image Image) (err error) {
-			restored, err = Open(t.TempDir(), Options{}, &image)
+			restored, err = Open(t.TempDir(), Options{}, linked(image))
 			return err
 		})
 	}()
@@ -246,14 +269,21 @@ func TestAFullDiskAtAnyWriteIsReportedAndNothingHangs(t *testing.T) {
 	}
 }
 
-func TestAnErrorFromTheChangelogIsSticky(t *testing.T) {
-	s, refused := scratch(t, Options{}), errors.New("refused")
-	s.Record(func(int64, []byte, bool) error { return refused })
-	s.Set([]byte("a"), nil)
-	snapshot := s.Cut()
-	defer snapshot.Release()
-	require.ErrorIs(t, snapshot.Wait(), refused)
-	require.ErrorIs(t, s.Scan(nil, nil, nil), refused)
+func TestChangesAreDueAtEachThresholdSinceTheLastCut(t *testing.T) {
+	s := scratch(t, Options{})
+	var due []int64
+	s.Record(func(position int64, records []byte, isDue bool) {
+		if isDue {
+			due = append(due, (position+int64(len(records)))>>20)
+		}
+	}, 5<<20)
+	for i := 1; i <= 19; i++ {
+		s.Set(nil, make([]byte, 1<<20))
+		if i == 12 {
+			s.Cut().Release()
+		}
+	}
+	require.Equal(t, []int64{5, 10, 17}, due)
 }
 
 func TestPrefixEnd(t *testing.T) {
@@ -269,10 +299,7 @@ const goldenChangelog = "\x01\x01a\x02xy" + "\x00\x01b" + "\x0f\x01c\x01d"
 func TestChangelogBytes(t *testing.T) {
 	s := scratch(t, Options{})
 	var log []byte
-	s.Record(func(_ int64, records []byte, _ bool) error {
-		log = records
-		return nil
-	})
+	s.Record(func(_ int64, records []byte, _ bool) { log = records }, 1<<30)
 	s.Set([]byte("a"), []byte("xy"))
 	s.Delete([]byte("b"))
 	s.DeleteRange([]byte("c"), []byte("d"))

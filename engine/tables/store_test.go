@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -125,7 +126,7 @@ func TestWaitingStatementsShareACommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var manifests atomic.Int32
 		s := open(t, testConfig(errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if op.Kind == errorfs.OpLink {
+			if op.Kind == errorfs.OpLink && strings.Contains(op.Path, ".manifest") {
 				manifests.Add(1)
 			}
 			return nil

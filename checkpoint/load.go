@@ -3,11 +3,7 @@ package checkpoint
 import (
 	"bytes"
 	"context"
-	"errors"
-	"io"
 	"slices"
-
-	"github.com/asofdb/asof/state"
 )
 
 // checkpoint is a manifest with the lists that it names read in. It never changes.
@@ -141,55 +137,6 @@ func cloneParts(parts []Part) []Part {
 		parts[i].Data = bytes.Clone(parts[i].Data)
 	}
 	return parts
-}
-
-// restore builds the state of a checkpoint in a new store. It writes nothing to storage.
-func (f folder) restore(ctx context.Context, c *checkpoint, config Config) (*state.Store, error) {
-	var image *state.Image
-	if c.base.name != "" {
-		image = &state.Image{Position: c.materialized.position}
-		for _, file := range c.materialized.files {
-			image.Files = append(image.Files, state.File{Name: file.name, CopyTo: func(w io.Writer) error {
-				if file.object.name == "" {
-					_, err := w.Write(bytes.Clone(file.inline))
-					return err
-				}
-				_, err := f.getStream(ctx, file.object, w)
-				return err
-			}})
-		}
-	}
-	store, err := state.Open(config.WorkDir, config.State, image)
-	if err != nil {
-		return nil, err
-	}
-	if err := f.replay(ctx, c, store); err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return store, nil
-}
-
-func (f folder) replay(ctx context.Context, c *checkpoint, store *state.Store) error {
-	apply := func(name string, records []byte, start, end int64) error {
-		at := store.Position()
-		if start > at || end < at || end-start != int64(len(records)) {
-			return f.damaged(name, "its changes do not follow those before")
-		}
-		if err := store.Replay(records[at-start:]); err != nil {
-			return f.damaged(name, err.Error())
-		}
-		return store.Err()
-	}
-	for _, s := range c.segments {
-		records, err := f.get(ctx, s.object, kindSegment)
-		if err != nil {
-			return err
-		}
-		if err := apply(s.object.name, records, s.start, s.end); err != nil {
-			return err
-		}
-	}
-	return apply(c.self.name, c.tail, c.end-int64(len(c.tail)), c.end)
 }
 
 // history returns the retained checkpoints, oldest first. Nothing is restored
