@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	aggregateHint  = "Select the rows, and aggregate them in the client."
-	subqueryHint   = "A subquery can stand only in FROM."
-	quantifierHint = "Use IN with a list."
+	aggregateHint = "Select the rows, and aggregate them in the client."
+	subqueryHint  = "A subquery can stand only in FROM."
 )
 
 var (
@@ -30,12 +29,7 @@ var (
 
 	unbuiltOperands = []unbuilt{
 		{"exists (", "EXISTS", subqueryHint},
-		{"any (", "ANY", quantifierHint},
-		{"some (", "SOME", quantifierHint},
-		{"all (", "ALL", quantifierHint},
-		{"array [", "ARRAY", scalarTypesHint},
-		{"array (", "ARRAY", scalarTypesHint},
-		{"row (", "ROW", scalarTypesHint},
+		{"array (", "ARRAY of a subquery", subqueryHint},
 		{"extract (", "EXTRACT", "Cast the value to date or to time for that part of it."},
 		{"position (", "POSITION", "To test for a substring, use LIKE."},
 		{"operator (", "OPERATOR()", "Write the operator alone."},
@@ -58,6 +52,10 @@ func (p *parser) carryOperand() {
 		p.carryCase()
 	case p.at("cast"):
 		p.carryCastCall()
+	case p.at("array [") || p.at("row (") || p.at("map ["):
+		p.carryConstructor()
+	case p.at("any (") || p.at("some (") || p.at("all ("):
+		p.carryQuantifier()
 	case valueKeywords[t.syntax()]:
 		p.carryValueKeyword()
 	case t.isName() && p.atTypedLiteral():
@@ -119,6 +117,7 @@ func (p *parser) refuseSubquery() {
 	}
 }
 
+// carryParentheses also writes the row (a, b), whose note follows its first item.
 func (p *parser) carryParentheses() {
 	pos := p.pos()
 	p.enter()
@@ -126,7 +125,10 @@ func (p *parser) carryParentheses() {
 	p.refuseSubquery()
 	p.carryExpr()
 	if p.at(",") {
-		fail(notSupported(pos, "a row of values", "Compare the values one by one."))
+		p.notes = append(p.notes, &ast.Constructor{Pos: pos, Kind: types.Row})
+	}
+	for p.pass(",") {
+		p.carryExpr()
 	}
 	p.expect(")")
 	p.emit(")")
@@ -194,11 +196,8 @@ func (p *parser) carryName() {
 		fail(p.unexpected("The value of an interval is a string: INTERVAL '5' SECOND."))
 	}
 	ref := &ast.ColumnRef{Pos: t.pos(), Column: p.label("a name")}
-	for p.accept(".") {
+	for ref.Schema.Name == "" && p.accept(".") {
 		p.refuse(unbuilt{"*", "a whole row as a value", "Name the columns."})
-		if ref.Schema.Name != "" {
-			fail(notSupported(ref.Pos, "a name of more than three parts", "Write column, table.column or schema.table.column."))
-		}
 		ref.Schema, ref.Table, ref.Column = ref.Table, ref.Column, p.label("a column name")
 	}
 	switch {

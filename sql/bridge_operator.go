@@ -43,8 +43,6 @@ type likeNote struct {
 const collationHint = "Text is always compared byte by byte, as in the C collation."
 
 var unbuiltOperators = []unbuilt{
-	{"[", "a subscript", scalarTypesHint},
-	{".", "a field of a composite value", scalarTypesHint},
 	{"collate", "", collationHint},
 	{"at time zone", "", "Cast between timestamp and timestamptz, which converts in UTC."},
 	{"similar to", "", "Use LIKE."},
@@ -174,6 +172,10 @@ func (p *parser) carryPostfix(lowerBound bool) bool {
 	switch {
 	case p.at("::"):
 		p.carryCast(&ast.Cast{Pos: p.next().pos(), Type: p.typeName()})
+	case p.at("["):
+		p.carrySubscript()
+	case p.at("."):
+		p.carryField()
 	case lowerBound || p.peek(0).kind != wordToken || p.atDistinct():
 		return false
 	case p.at("is") || p.at("isnull") || p.at("notnull"):
@@ -186,9 +188,12 @@ func (p *parser) carryPostfix(lowerBound bool) bool {
 	return true
 }
 
-// carryCast writes ::type as COLLATE, the one postfix of MySQL that binds
-// tighter than a sign.
-func (p *parser) carryCast(cast *ast.Cast) { p.emitNoted("collate binary", cast) }
+func (p *parser) carryCast(cast *ast.Cast) {
+	p.carryTight(func(operand ast.Expr) ast.Expr {
+		cast.Operand = operand
+		return cast
+	})
+}
 
 var (
 	isTests        = map[string]ast.IsTest{"null": ast.IsNull, "true": ast.IsTrue, "false": ast.IsFalse, "unknown": ast.IsUnknown}

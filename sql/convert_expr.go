@@ -37,8 +37,15 @@ func (c *converter) expr(node tiast.ExprNode) ast.Expr {
 		return c.infix(n)
 	case *tiast.SetCollationExpr:
 		c.only(n, "Expr", "Collate")
-		left, e := c.expr(n.Expr), note[*ast.Cast](c)
-		e.Operand = left
+		left := c.expr(n.Expr)
+		return note[postfixNote](c)(left)
+	case *tiast.RowExpr:
+		c.only(n, "Values")
+		first, e := c.expr(n.Values[0]), note[*ast.Constructor](c)
+		e.Items = []ast.Expr{first}
+		for _, item := range n.Values[1:] {
+			e.Items = append(e.Items, c.expr(item))
+		}
 		return e
 	case *tiast.IsNullExpr:
 		c.only(n, "Expr")

@@ -183,3 +183,17 @@ func TestNestedTypeNames(t *testing.T) {
 		assert.Equal(t, want, cast.Type.String())
 	}
 }
+
+func TestNestedValuesGroupAsInPostgres(t *testing.T) {
+	for text, want := range map[string]string{
+		"-a[1 + 2][:n].f::int":              "(- ((a[(1 + 2)][:n]).f::integer))",
+		"s.t.r.f.g || (r).f":                "(((s.t.r).f).g || (r).f)",
+		"ARRAY[[1], ARRAY[]][2]":            "array<array<1>, array<>>[2]",
+		"(a, b + 1) IN (ROW(1, 2), (3, 4))": "(record<a, (b + 1)> IN (record<1, 2>, record<3, 4>))",
+		"MAP['k', map['k']]":                "map<'k', map['k']>",
+		"NOT a || b = SOME (c) AND d":       "((NOT ((a || b) = ANY(c))) AND d)",
+		"a LIKE (b, c)":                     "(a LIKE record<b, c>)",
+	} {
+		assert.Equal(t, want, show(parseOne[*ast.Select](t, "SELECT "+text).Items[0].Expr), text)
+	}
+}

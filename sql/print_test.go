@@ -173,6 +173,14 @@ func (p printer) print(e ast.Expr) (string, int) {
 		return text + " END", precAtom
 	case *ast.Cast:
 		return p.operand(e.Operand, precCast) + "::" + e.Type.String(), precCast
+	case *ast.Constructor:
+		return e.Kind.String() + "<" + p.list(e.Items, 0, ", ") + ">", precAtom
+	case *ast.Subscript:
+		return p.operand(e.Operand, precAtom) + "[" + strings.TrimSpace(clause("", e.Index)) + pick(e.Slice, ":", "") + strings.TrimSpace(clause("", e.Upper)) + "]", precAtom
+	case *ast.Field:
+		return "(" + p.operand(e.Operand, 0) + ")." + e.Name.Name, precAtom
+	case *ast.Quantifier:
+		return pick(e.All, "ALL(", "ANY(") + p.operand(e.Array, 0) + ")", precAtom
 	case *ast.Call:
 		return e.Name.Name + "(" + p.list(e.Args, 0, ", ") + ")", precAtom
 	}

@@ -55,7 +55,7 @@ var unbuiltTypes = func() map[string]string {
 }()
 
 const (
-	scalarTypesHint = "Use a column of a scalar type for each part."
+	scalarTypesHint = "Use TEXT, or a column of a scalar type for each part."
 	multisetHint    = "Use MAP<T, INT>, which counts each element."
 )
 

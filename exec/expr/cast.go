@@ -24,6 +24,8 @@ func sameBits(from, to types.Type) bool {
 	switch {
 	case from.IsInteger() && to.IsInteger(), from.Layout() == types.FloatLayout && to.Layout() == types.FloatLayout:
 		return from.Kind <= to.Kind
+	case from.IsNested():
+		return from.EachPart(to, sameBits)
 	case isScaled(from) && to.Kind == types.Decimal:
 		return from.Layout() == to.Layout() && from.Scale == to.Scale && digitsOf(from) <= to.Precision
 	case from.Kind == types.Text && to.Kind == types.Text:
@@ -41,6 +43,10 @@ func castKernel(from, to types.Type, explicit bool) kernel {
 		return toText(from, to, explicit)
 	case from.Kind == types.Text:
 		return fromText(to)
+	case from.Kind == types.JSONB:
+		return castJSON(to)
+	case from.IsNested():
+		return castNested(from, to, explicit)
 	case from.Kind == types.Bool || to.Kind == types.Bool:
 		return unary(func(x int64) (int64, error) { return truth(x != 0), nil })
 	case from.Kind == types.Time && to.Kind == types.Interval:
@@ -91,30 +97,25 @@ func toText(from, to types.Type, explicit bool) kernel {
 // fromText reads a value from text, or from a Numeric, which is held as its text.
 func fromText(to types.Type) kernel {
 	parse := func(args []operand, i int) (types.Value, error) { return types.Parse(to, args[0].bytes(i)) }
-	switch layout := to.Layout(); {
-	case to.Kind == types.Numeric:
-		return toBytes(func(dst []byte, args []operand, i int) ([]byte, error) {
-			return types.AppendNumeric(dst, args[0].bytes(i))
-		})
-	case layout == types.IntLayout:
+	switch to.Layout() {
+	case types.IntLayout:
 		return toSlot(func(args []operand, i int) (int64, error) {
 			v, err := parse(args, i)
 			return v.Int, err
 		})
-	case layout == types.FloatLayout:
+	case types.FloatLayout:
 		return toSlot(func(args []operand, i int) (float64, error) {
 			v, err := parse(args, i)
 			return v.Float, err
 		})
-	case layout == types.WideLayout:
+	case types.WideLayout:
 		return toSlot(func(args []operand, i int) (types.Wide, error) {
 			v, err := parse(args, i)
 			return v.Wide, err
 		})
 	}
 	return toBytes(func(dst []byte, args []operand, i int) ([]byte, error) {
-		v, err := parse(args, i)
-		return append(dst, v.Bytes...), err
+		return types.AppendParsed(dst, to, args[0].bytes(i))
 	})
 }
 

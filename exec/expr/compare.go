@@ -27,6 +27,8 @@ func orderingOf(t types.Type) ordering {
 		return slotOrdering(types.CompareInterval)
 	case layout == types.WideLayout:
 		return slotOrdering(types.Wide.Cmp)
+	case t.Kind == types.JSONB, t.IsNested():
+		return func(x operand, i int, y operand, j int) int { return types.Compare(t, x.value(i), y.value(j)) }
 	case t.Kind == types.Numeric:
 		return func(x operand, i int, y operand, j int) int { return types.CompareNumeric(x.bytes(i), y.bytes(j)) }
 	}

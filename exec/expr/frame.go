@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"errors"
+
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -51,13 +53,16 @@ type frame struct {
 	now int64
 }
 
+// errNull is what an op returns in place of an error to make its row NULL.
+var errNull = errors.New("NULL")
+
 // fail marks row i, unless it is NULL in out already: then its arguments were
 // NULL or it is skipped, and the failure came from whatever their slots held.
 func (f *frame) fail(out *vector.Vector, i int, err error) {
 	if out.IsNull(i) {
 		return
 	}
-	if out.Nulls.Set(i); !f.quiet {
+	if out.Nulls.Set(i); !f.quiet && !errors.Is(err, errNull) {
 		f.b.Fail(i, err)
 	}
 }

@@ -18,7 +18,12 @@ type kernel func(f *frame, args []operand, out *vector.Vector)
 func strict(k kernel) builder { return typed(func(*scalar.Call) kernel { return k }) }
 
 // typed is strict for a kernel that depends on the types of the call.
-func typed(choose func(c *scalar.Call) kernel) builder {
+func typed(choose func(c *scalar.Call) kernel) builder { return calling(choose, true) }
+
+// lenient is typed for a kernel that decides for itself what a NULL argument means.
+func lenient(choose func(c *scalar.Call) kernel) builder { return calling(choose, false) }
+
+func calling(choose func(c *scalar.Call) kernel, strict bool) builder {
 	return func(c *scalar.Call, args []node) node {
 		k, null := choose(c), constantOf(c.T, types.Null)
 		return func(f *frame, skip vector.Bitmap) operand {
@@ -27,9 +32,10 @@ func typed(choose func(c *scalar.Call) kernel) builder {
 			out.Nulls.Union(skip)
 			for _, arg := range args {
 				x := arg(f, skip)
-				f.stack = append(f.stack, x)
-				out.Nulls.Union(x.Nulls)
-				allNull = allNull || x.constant() && x.null(0)
+				if f.stack = append(f.stack, x); strict {
+					out.Nulls.Union(x.Nulls)
+					allNull = allNull || x.constant() && x.null(0)
+				}
 			}
 			result := null
 			if !allNull {
@@ -116,6 +122,23 @@ func toBytes(op func(dst []byte, args []operand, i int) ([]byte, error)) kernel 
 				out.Data, err = op(out.Data, args, i)
 			}
 			f.endBytes(out, i, err)
+		}
+	}
+}
+
+// toValue calls op for each row that needs a value, which may be of any layout, or NULL.
+func toValue(op func(args []operand, i int) types.Value) kernel {
+	return func(f *frame, args []operand, out *vector.Vector) {
+		for i := range f.b.Len {
+			x := types.Null
+			if !out.IsNull(i) {
+				x = op(args, i)
+			}
+			if len(out.Data)+len(x.Bytes) > mostBytes {
+				f.fail(out, i, errTooLong)
+				x = types.Null
+			}
+			out.Append(x)
 		}
 	}
 }

@@ -92,12 +92,15 @@ func show(text []byte) string {
 	if len(text) == 0 {
 		return "''"
 	}
-	return string(text)
+	return strings.ReplaceAll(string(text), "\n", `\n`)
 }
 
 var typeNames = map[uint32]string{
 	16: "bool", 17: "bytea", 20: "int8", 21: "int2", 23: "int4", 25: "text", 700: "float4", 701: "float8", 1043: "text",
 	1082: "date", 1083: "time", 1114: "timestamp", 1184: "timestamptz", 1186: "interval", 1700: "numeric",
+	114: "json", 3802: "jsonb", 2950: "uuid", 2249: "record", 2287: "record[]", 1000: "bool[]", 1001: "bytea[]", 1005: "int2[]",
+	1007: "int4[]", 1016: "int8[]", 1009: "text[]", 1015: "text[]", 1021: "float4[]", 1022: "float8[]", 1231: "numeric[]",
+	1182: "date[]", 1183: "time[]", 1115: "timestamp[]", 1185: "timestamptz[]", 1187: "interval[]", 2951: "uuid[]", 3807: "jsonb[]",
 }
 
 func summary(oid uint32, results []string) string {

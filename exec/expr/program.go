@@ -90,7 +90,7 @@ func (p *Program) once() (types.Value, error) {
 func compile(e scalar.Expr) (n node, constant bool, err error) {
 	switch e := e.(type) {
 	case *scalar.Column:
-		return func(f *frame, _ vector.Bitmap) operand { return perRow(f.b.Cols[e.Index]) }, false, nil
+		return columnNode(e.Index), false, nil
 	case *scalar.Const:
 		return constantNode(e.T, e.Value), true, nil
 	case *scalar.Call:

@@ -49,6 +49,12 @@ var sample = []sampleColumn{
 	{"ts", types.Of(types.Timestamp), values{"2026-01-31", "1970-01-01 00:00:00.5", null, "2026-03-31 10:00:00.0005", "1969-12-31 23:59:59.25", "1600-03-01"}},
 	{"tz", types.Type{Kind: types.Timestamptz, Scale: 3}, values{"2026-01-31", null, "2024-02-29 12:00+02", "2026-03-31 10:00:00.001", "1969-12-31 23:59:59.25", "2000-01-01"}},
 	{"iv", types.Of(types.Interval), values{"1 month", "0", "1 day -23:00", "-1 year 2 days 03:04:05.6", "1 day", null}},
+	{"u", types.Of(types.UUID), values{"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", null, "00000000000000000000000000000000", "ffffffff-0000-0000-0000-000000000001", "a0eebc999c0b4ef8bb6d6bb9bd380a11", null}},
+	{"j", types.Of(types.JSONB), values{`{"a": {"b": [5, "x\ty", null]}, "n": 1.50, "abc": true}`, `[1, [2, 3], {"a": null}, "abc"]`, `"abc"`, null, "null", "2.5"}},
+	{"ai", types.ArrayOf(types.Of(types.Int4)), values{"{1,2,3}", "{}", "{NULL,0}", "{2147483647}", null, "{-1,2,-1}"}},
+	{"al", types.ArrayOf(types.Of(types.Int8)), values{"{1,2,3}", "{}", "{NULL,0}", "{5000000000}", "{1}", null}},
+	{"ad", types.ArrayOf(types.DecimalOf(4, 1)), values{"{1,2,3}", null, "{NULL,0.1}", "{1.5}", "{}", "{-1}"}},
+	{"at", types.ArrayOf(types.Of(types.Text)), values{"{a,b,0}", `{"",abc}`, "{12,NULL}", "{}", null, `{"a b",1.5,"\"",n}`}},
 }
 
 type sampleScope struct{}

@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 
+	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -84,4 +85,20 @@ var builders = map[string]builder{
 	"like":        typed(like(false)),
 	"ilike":       typed(like(true)),
 	"like_escape": typed(likeEscape),
+
+	"construct":      lenient(construct),
+	"item":           typed(item),
+	"slice":          strict(toBytes(slice)),
+	"lookup":         typed(lookup),
+	"compare_rows":   typed(compareRows),
+	"any":            quantifier(1),
+	"all":            quantifier(0),
+	"each":           func(*scalar.Call, []node) node { return columnNode(0) },
+	"cardinality":    typed(cardinality),
+	"array_contains": typed(arrayContains),
+	"array_overlaps": typed(arrayOverlaps),
+
+	"json_step":     typed(jsonStep),
+	"json_path":     typed(jsonPath),
+	"json_contains": typed(jsonContains),
 }

@@ -22,19 +22,31 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 	case *ast.Literal:
 		return bindLiteral(e)
 	case *ast.ColumnRef:
-		return scope.Resolve(e)
+		return b.column(e)
 	case *ast.Unary:
 		return b.apply(e.Op, e.Pos, e.Operand)
 	case *ast.Binary:
+		if q, ok := e.Right.(*ast.Quantifier); ok {
+			return b.quantified(e.Op, false, e.Pos, e.Left, q)
+		}
 		return b.apply(e.Op, e.Pos, e.Left, e.Right)
 	case *ast.Call:
 		return b.call(e)
 	case *ast.Cast:
-		args, err := b.operands(e.Operand)
+		return b.cast(e)
+	case *ast.Constructor:
+		return b.construct(e)
+	case *ast.Subscript:
+		return b.subscript(e)
+	case *ast.Field:
+		row, err := Bind(e.Operand, scope)
 		if err != nil {
 			return nil, err
 		}
-		return cast(args[0], e.Type, e.Pos)
+		return field(row, e.Name)
+	case *ast.Quantifier:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "ANY and ALL are not allowed in this context").
+			At(e.Pos).Hint("Write one as the whole right side of a comparison: x = ANY (a).")
 	case *ast.Logical:
 		if e.Op == ast.Or {
 			return b.logic(orForm, orForm.Name, e.Args...)
@@ -43,6 +55,9 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 	case *ast.Not:
 		return b.logic(notForm, notForm.Name, e.Operand)
 	case *ast.Is:
+		if row, ok := e.Operand.(*ast.Constructor); ok && row.Kind == record && e.Test == ast.IsNull && len(row.Items) > 0 {
+			return b.eachIsNull(row, e)
+		}
 		return negateIf(e.Not)(b.is(e))
 	case *ast.IsDistinct:
 		return negateIf(e.Not)(b.distinct(e))
@@ -51,6 +66,9 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 	case *ast.Between:
 		return negateIf(e.Not)(b.between(e))
 	case *ast.Like:
+		if q, ok := e.Pattern.(*ast.Quantifier); ok && e.Escape == nil {
+			return b.quantified(likeOperator(e), e.Not, e.Pos, e.Operand, q)
+		}
 		return negateIf(e.Not)(b.like(e))
 	case *ast.Case:
 		return b.choice(e)
@@ -169,6 +187,21 @@ func (b binder) is(e *ast.Is) (Expr, error) {
 	return isNullForm.call(boolType, Resolved(arg)), nil
 }
 
+// eachIsNull binds (a, b) IS [NOT] NULL, which tests every field.
+func (b binder) eachIsNull(row *ast.Constructor, e *ast.Is) (Expr, error) {
+	items, err := b.operands(row.Items...)
+	if err != nil {
+		return nil, err
+	}
+	tests := make([]Expr, len(items))
+	for i, item := range items {
+		if tests[i] = isNullForm.call(boolType, Resolved(item.Expr)); e.Not {
+			tests[i] = notForm.call(boolType, tests[i])
+		}
+	}
+	return And(tests), nil
+}
+
 func (b binder) distinct(e *ast.IsDistinct) (Expr, error) {
 	args, err := b.operands(e.Left, e.Right)
 	if err != nil {
@@ -195,8 +228,12 @@ func (b binder) like(e *ast.Like) (Expr, error) {
 			return nil, err
 		}
 	}
+	return asExpr(apply(likeOperator(e), e.Pos, args...))
+}
+
+func likeOperator(e *ast.Like) string {
 	if e.IgnoreCase {
-		return asExpr(apply("~~*", e.Pos, args...))
+		return "~~*"
 	}
-	return asExpr(apply("~~", e.Pos, args...))
+	return "~~"
 }

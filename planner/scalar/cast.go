@@ -35,6 +35,9 @@ var castContexts = func() map[[2]types.Kind]castContext {
 		{boolean, int4}: explicitly, {int4, boolean}: explicitly,
 		{timestamp, time}: byAssignment, {timestamptz, time}: byAssignment,
 	}
+	for _, k := range []types.Kind{boolean, int2, int4, int8, numeric, float4, float8, array, record, mapping} {
+		contexts[[2]types.Kind{jsonb, k}] = explicitly
+	}
 	for _, ladder := range ladders {
 		for i, low := range ladder {
 			for _, high := range ladder[i+1:] {
@@ -59,18 +62,76 @@ func castBetween(from, to types.Kind) castContext {
 	return never
 }
 
+// castBetweenTypes is castBetween, and looks inside nested types.
+func castBetweenTypes(from, to types.Type) castContext {
+	context := castBetween(kindOf(from), kindOf(to))
+	if from.IsNested() && from.Kind == to.Kind {
+		if len(from.Fields()) != len(to.Fields()) {
+			return never
+		}
+		for i := range from.Fields() {
+			context = max(context, castBetweenTypes(from.Item(i), to.Item(i)))
+		}
+	}
+	return context
+}
+
+// itemsFor returns the items of e, if it is a constructor that can take the type to.
+func itemsFor(e Expr, to types.Type) ([]Expr, bool) {
+	items, ok := constructorItems(e)
+	return items, ok && len(items) > 0 && e.Type().Kind == to.Kind && len(e.Type().Fields()) == len(to.Fields())
+}
+
+// castOf is castBetweenTypes for a value. Inside a constructor, NULL fits any type.
+func castOf(e Expr, to types.Type) (context castContext) {
+	items, ok := itemsFor(e, to)
+	if !ok {
+		return castBetweenTypes(e.Type(), to)
+	}
+	for i, item := range items {
+		if !isNullConst(item) {
+			context = max(context, castOf(item, to.Item(i)))
+		}
+	}
+	return context
+}
+
+// convertTo applies a cast that castOf allows. A constructor's goes to its items.
+func convertTo(f *Function, e operand, to types.Type) (_ Expr, err error) {
+	items, ok := itemsFor(e.Expr, to)
+	switch from := e.Type(); {
+	case from == to:
+		return e.Expr, nil
+	case from.Kind == types.Unknown:
+		return readLiteral(e.Expr, to, e.pos)
+	case !ok:
+		return convert(f, e.Expr, to), nil
+	}
+	c := constructors[to.Kind].call(to, make([]Expr, len(items))...)
+	for i, item := range items {
+		if c.Args[i], err = convertTo(f, operand{item, e.pos}, to.Item(i)); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// messageName names a type as Postgres's messages do: a scalar without its modifiers.
+func messageName(t types.Type) string {
+	if t.IsNested() {
+		return t.String()
+	}
+	return t.Kind.String()
+}
+
 // Assign converts e for storing in a column of type to.
 func Assign(e Expr, to types.Type, column string, pos sqlerr.Pos) (Expr, error) {
 	from := e.Type()
-	switch context := castBetween(kindOf(from), kindOf(to)); {
-	case from == to:
-		return e, nil
-	case from.Kind == types.Unknown:
-		return readLiteral(e, to, pos)
+	switch context := castOf(e, to); {
 	case context <= byAssignment:
-		return convert(assignmentCast, e, to), nil
+		return convertTo(assignmentCast, operand{e, pos}, to)
 	default:
-		err := sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", column, to.Kind, from.Kind).At(pos)
+		err := sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", column, messageName(to), messageName(from)).At(pos)
 		if context == explicitly {
 			return nil, err.Hint("Write CAST(... AS %s) to convert it.", to)
 		}
@@ -104,21 +165,19 @@ func cast(e operand, to types.Type, pos sqlerr.Pos) (Expr, error) {
 	if to.Kind == text {
 		e.Expr = Resolved(e.Expr)
 	}
-	switch from := e.Type(); {
-	case from == to:
-		return e.Expr, nil
-	case from.Kind == types.Unknown:
-		return readLiteral(e.Expr, to, e.pos)
-	case castBetween(kindOf(from), kindOf(to)) == never:
-		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Kind, to.Kind).
+	if from := e.Type(); castOf(e.Expr, to) == never {
+		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", messageName(from), messageName(to)).
 			At(pos).Hint("%s", castHint(from, to))
 	}
-	return convert(explicitCast, e.Expr, to), nil
+	return convertTo(explicitCast, e, to)
 }
 
 func castHint(from, to types.Type) string {
 	if from.IsInteger() && to.IsTimestamp() {
 		return "Use TO_TIMESTAMP_LTZ(n, 0) for seconds since 1970, or TO_TIMESTAMP_LTZ(n, 3) for milliseconds."
+	}
+	if to.Kind == jsonb {
+		return "Use to_jsonb(x)."
 	}
 	return "If the one's text is valid input for the other, cast to text first."
 }
@@ -147,6 +206,8 @@ func coerce(e operand, k types.Kind) (Expr, error) {
 	switch {
 	case kindOf(from) == k:
 		return e.Expr, nil
+	case types.Of(k).IsNested():
+		return nil, errUntyped(e.pos)
 	case k == numeric && constant && c.Value.Null:
 		return &Const{Value: types.Null, T: types.DecimalOf(1, 0)}, nil
 	case k == numeric && constant:
@@ -199,6 +260,8 @@ func lossless(from, to types.Type) bool {
 	switch {
 	case from == to:
 		return true
+	case from.IsNested():
+		return from.EachPart(to, lossless)
 	case from.IsInteger() && to.IsInteger():
 		return from.Kind <= to.Kind
 	case scaled && to.Kind == types.Decimal:
@@ -224,7 +287,7 @@ func castCanFail(c *Call) bool {
 		return false
 	case to.Kind == text:
 		return to.Precision > 0 && c.Func != explicitCast
-	case from.Kind == text:
+	case from.Kind == text, from.Kind == jsonb, from.IsNested():
 		return true
 	case to.Kind == float4 || to.Kind == float8:
 		return !scaled

@@ -65,7 +65,7 @@ func alignFixedItems(args []operand) (err error) {
 		}
 	}
 	// With no kind in common, each item is compared in its own way.
-	if k, mismatch := commonKind("IN", fixed); mismatch == nil && len(places) > 1 {
+	if k, mismatch := commonKind("IN", fixed); mismatch == nil && !types.Of(k).IsNested() && len(places) > 1 {
 		for _, i := range places {
 			if args[i].Expr, err = coerce(args[i], k); err != nil {
 				return err
@@ -79,7 +79,7 @@ func alignFixedItems(args []operand) (err error) {
 // that value converts to without loss.
 func constantSet(value operand, items []operand) Expr {
 	k := kindOf(items[0].Type())
-	if k == types.Unknown || slices.ContainsFunc(items, func(e operand) bool {
+	if k == types.Unknown || types.Of(k).IsNested() || slices.ContainsFunc(items, func(e operand) bool {
 		_, constant := e.Expr.(*Const)
 		return !constant || kindOf(e.Type()) != k
 	}) {

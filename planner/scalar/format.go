@@ -14,8 +14,8 @@ func Format(e Expr, names []string) string { return formatter{names: names}.bare
 
 type formatter struct {
 	names []string
-	// subject is the text that subjectForm stands for.
-	subject string
+	// subject and each are the texts that subjectForm and eachForm stand for.
+	subject, each string
 }
 
 // nested is bare, with parentheses around an operator.
@@ -82,6 +82,17 @@ func (f formatter) call(c *Call) (s string, operator bool) {
 		return f.format(args[1])
 	case subjectForm:
 		return f.subject, false
+	case anyForm, allForm:
+		f.subject, f.each = f.nested(args[0]), name+" ("+f.bare(args[1])+")"
+		return f.format(args[2])
+	case eachForm:
+		return f.each, false
+	case arrayForm, mapForm:
+		return name + "[" + join(args, f.bare, ", ") + "]", false
+	case fieldForm:
+		return f.nested(args[0]) + "." + args[0].Type().Fields()[args[1].(*Const).Value.Int-1].Name, false
+	case elementForm, lookupForm, sliceForm:
+		return f.nested(args[0]) + "[" + join(args[1:], f.bare, ":") + "]", false
 	case implicitCast, assignmentCast, explicitCast, tryCast, exactCast:
 		if c.Func == implicitCast && lossless(args[0].Type(), c.T) {
 			return f.format(args[0])
@@ -119,7 +130,8 @@ func formatConst(c *Const) string {
 var shortNames = map[types.Kind]string{
 	boolean: "bool", int2: "int2", int4: "int4", int8: "int8", float4: "float4", float8: "float8",
 	types.Decimal: "numeric", numeric: "numeric", text: "text", bytea: "bytea", date: "date", time: "time",
-	timestamp: "timestamp", timestamptz: "timestamptz", interval: "interval",
+	timestamp: "timestamp", timestamptz: "timestamptz", interval: "interval", jsonb: "jsonb", uuid: "uuid",
+	record: "row", mapping: "map",
 }
 
 // ColumnName returns the name that Postgres gives an output column with no alias.
@@ -131,10 +143,10 @@ func ColumnName(e ast.Expr) string {
 	case *ast.Case:
 		return "case"
 	case *ast.Cast:
-		if e.Type.Kind == text && e.Type.Precision > 0 {
+		if t := e.Type.Base(); t.Kind == text && t.Precision > 0 {
 			return "varchar"
 		}
-		return shortNames[e.Type.Kind]
+		return shortNames[e.Type.Base().Kind]
 	}
 	return "?column?"
 }
@@ -146,6 +158,12 @@ func ownName(e ast.Expr) (string, bool) {
 		return e.Column.Name, true
 	case *ast.Call:
 		return e.Name.Name, true
+	case *ast.Field:
+		return e.Name.Name, true
+	case *ast.Subscript:
+		return ownName(e.Operand)
+	case *ast.Constructor:
+		return strings.ToLower(constructors[e.Kind].Name), true
 	case *ast.Cast:
 		return ownName(e.Operand)
 	case *ast.Case:

@@ -20,14 +20,49 @@ type Function struct {
 	// Volatile is set if its arguments do not settle its result.
 	Volatile bool
 
+	// variadic is set if the last parameter may be repeated.
+	variadic bool
 	// refine, if set, is given the call once its arguments have the declared
 	// kinds, with Decimals still scaled. It may change the call and return true
 	// to finish it; otherwise the Decimals become Numerics.
 	refine func(c *Call) (bool, error)
 }
 
-// anyKind in Function.Args takes an argument of any type, cast to text.
-const anyKind = types.Unknown
+// The kinds that stand only in a Function. Its array, row and map parameters all
+// take one type, which is also that of such a result.
+const (
+	anyKind    = types.Unknown   // any type but an array, cast to text
+	anyValue   = types.Kind(255) // any type, as it is
+	anyElement = types.Kind(254) // the element of the function's array type
+	textArray  = types.Kind(253)
+)
+
+func paramName(k types.Kind) string {
+	switch k {
+	case anyValue:
+		return "any"
+	case anyElement:
+		return "element"
+	case textArray:
+		return "text[]"
+	}
+	return k.String()
+}
+
+func (f *Function) param(i int) types.Kind { return f.Args[min(i, len(f.Args)-1)] }
+
+// resultType returns the type of a call whose nested arguments have the given type.
+func (f *Function) resultType(nested types.Type) types.Type {
+	switch f.Returns {
+	case textArray:
+		return textArrayType
+	case anyElement:
+		return nested.Elem()
+	case array, record, mapping:
+		return nested
+	}
+	return types.Of(f.Returns)
+}
 
 // The special forms. They have syntax and typing rules of their own, take
 // arguments of any type, and decide for themselves what a NULL means.
@@ -52,6 +87,22 @@ var (
 	withForm    = &Function{Name: "WITH", Kernel: "with", Total: true}
 	subjectForm = &Function{Name: "SUBJECT", Kernel: "subject", Total: true}
 
+	arrayForm = &Function{Name: "ARRAY", Kernel: "construct", Total: true}
+	rowForm   = &Function{Name: "ROW", Kernel: "construct", Total: true}
+	mapForm   = &Function{Name: "MAP", Kernel: "construct", Total: true}
+	// The second argument of fieldForm is a Const: the field's place, from 1.
+	fieldForm     = &Function{Name: "FIELD", Kernel: "item", Total: true}
+	elementForm   = &Function{Name: "ELEMENT", Kernel: "item", Total: true}
+	sliceForm     = &Function{Name: "SLICE", Kernel: "slice", Total: true}
+	lookupForm    = &Function{Name: "LOOKUP", Kernel: "lookup", Total: true}
+	rowComparison = &Function{Name: "=", Kernel: "compare_rows", Total: true}
+
+	// The arguments of anyForm and allForm are a value, an array and a test, in
+	// which subjectForm stands for the value and eachForm for an element.
+	anyForm  = &Function{Name: "ANY", Kernel: "any", Total: true}
+	allForm  = &Function{Name: "ALL", Kernel: "all", Total: true}
+	eachForm = &Function{Name: "EACH", Kernel: "each", Total: true}
+
 	// Only an explicit cast cuts text short. A try cast gives NULL in place of an
 	// error, and an exact cast also in place of a value that is not equal.
 	implicitCast   = &Function{Name: "CAST", Kernel: "cast"}
@@ -67,10 +118,18 @@ func Functions() []*Function {
 		decimalAdd, decimalSubtract, decimalMultiply, decimalModulo, decimalRound,
 		andForm, orForm, notForm, isNullForm, isTrueForm, isFalseForm, distinctForm, caseForm, coalesceForm,
 		inForm, withForm, subjectForm, implicitCast, assignmentCast, explicitCast, tryCast, exactCast,
+		arrayForm, rowForm, mapForm, fieldForm, elementForm, sliceForm, lookupForm, rowComparison, anyForm, allForm, eachForm,
 	})
 }
 
-var table = slices.Concat(comparisonRows(), numberRows(), datetimeRows(), textRows())
+var table = func() (rows []*Function) {
+	for _, f := range families {
+		for _, e := range f.entries {
+			rows = append(rows, e.rows...)
+		}
+	}
+	return rows
+}()
 
 var overloads = func() map[string][]*Function {
 	byName := map[string][]*Function{}

@@ -9,7 +9,7 @@ import (
 // comparison added.
 func EqualityOperands(e Expr) (left, right Expr, ok bool) {
 	c, ok := e.(*Call)
-	if !ok || c.Func.Name != "=" {
+	if !ok || c.Func.Name != "=" || c.Func.Kernel == rowComparison.Kernel {
 		return nil, nil, false
 	}
 	return asWritten(c.Args[0]), asWritten(c.Args[1]), true
@@ -35,7 +35,7 @@ func JoinKey(fact, dimension Expr) (factKey, dimensionKey Expr, err error) {
 		return nil, nil, err
 	}
 	if fact.Type().Kind == types.Unknown {
-		if fact, err = coerce(operand{Expr: fact}, f.Args[0]); err != nil {
+		if fact, err = readLiteral(fact, unmodified(dimension.Type()), 0); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -23,13 +23,17 @@ const (
 	booleans
 	numbers
 	texts
-	binaries
+	binaries // Postgres's "user-defined" types
 	datetimes
 	timespans
+	arrays
+	records
+	mappings
 )
 
 var categories = map[types.Kind]typeCategory{
 	boolean: booleans, text: texts, bytea: binaries, interval: timespans,
+	jsonb: binaries, uuid: binaries, array: arrays, textArray: arrays, record: records, mapping: mappings,
 	int2: numbers, int4: numbers, int8: numbers, float4: numbers, float8: numbers, numeric: numbers, types.Decimal: numbers,
 	date: datetimes, time: datetimes, timestamp: datetimes, timestamptz: datetimes,
 }
@@ -43,20 +47,22 @@ func preferred(k types.Kind) bool {
 
 func isOperator(name string) bool { return strings.Trim(name, "+-*/<>=~!@#%^&|`?") == "" }
 
+func isFunction(name string) bool { return !isOperator(name) }
+
 // apply binds a call of the function or operator that has this name.
 func apply(name string, pos sqlerr.Pos, args ...operand) (*Call, error) {
+	args = slices.Clone(args)
 	f, err := resolve(name, pos, args)
 	if err != nil {
 		return nil, err
 	}
-	c := f.call(types.Of(f.Returns), make([]Expr, len(args))...)
+	nested, err := alignNested(f, args)
+	if err != nil {
+		return nil, sqlerr.From(err).At(pos)
+	}
+	c := f.call(f.resultType(nested), make([]Expr, len(args))...)
 	for i, arg := range args {
-		if f.Args[i] == anyKind {
-			c.Args[i], err = cast(arg, types.Of(text), pos)
-		} else {
-			c.Args[i], err = coerce(arg, f.Args[i])
-		}
-		if err != nil {
+		if c.Args[i], err = pass(arg, f.param(i)); err != nil {
 			return nil, err
 		}
 	}
@@ -68,11 +74,27 @@ func apply(name string, pos sqlerr.Pos, args ...operand) (*Call, error) {
 		}
 	}
 	for i, arg := range c.Args {
-		if arg.Type().Kind == types.Decimal {
+		if arg.Type().Kind == types.Decimal && f.param(i) == numeric {
 			c.Args[i] = widen(arg, types.Of(numeric))
 		}
 	}
 	return c, nil
+}
+
+// pass converts an argument for a parameter that accepts it.
+func pass(arg operand, param types.Kind) (Expr, error) {
+	switch param {
+	case anyKind:
+		return cast(arg, types.Of(text), arg.pos)
+	case anyValue, anyElement:
+		return Resolved(arg.Expr), nil
+	case textArray:
+		if castOf(arg.Expr, textArrayType) != implicitly {
+			return nil, sqlerr.New(sqlerr.UndefinedFunction, "this argument must be of type text[], not %s", arg.Type()).At(arg.pos).Hint("Cast it to text[].")
+		}
+		return convertTo(implicitCast, arg, textArrayType)
+	}
+	return coerce(arg, param)
 }
 
 // resolve chooses an overload by the rules in the chapter "Type Conversion" of
@@ -120,9 +142,19 @@ func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
 }
 
 func (f *Function) accepts(kinds []types.Kind) bool {
-	return slices.EqualFunc(f.Args, kinds, func(param, arg types.Kind) bool {
-		return param == anyKind || castBetween(arg, param) == implicitly
-	})
+	if len(kinds) != len(f.Args) && (!f.variadic || len(kinds) < len(f.Args)) {
+		return false
+	}
+	for i, arg := range kinds {
+		param := f.param(i)
+		if param == textArray {
+			param = array
+		}
+		if param != anyValue && param != anyElement && (param != anyKind || arg == array) && castBetween(arg, param) != implicitly {
+			return false
+		}
+	}
+	return true
 }
 
 // assumeAlike gives literals the kind of the other arguments, if those have only one.
@@ -140,7 +172,7 @@ func keepBest(candidates []*Function, kinds []types.Kind, match func(param, arg 
 	for _, f := range candidates {
 		n := 0
 		for i, k := range kinds {
-			if k != types.Unknown && match(f.Args[i], k) {
+			if k != types.Unknown && match(f.param(i), k) {
 				n++
 			}
 		}
@@ -163,9 +195,9 @@ func guessLiterals(candidates []*Function, kinds []types.Kind) []*Function {
 			continue
 		}
 		some := func(test func(types.Kind) bool) bool {
-			return slices.ContainsFunc(candidates, func(f *Function) bool { return test(f.Args[i]) })
+			return slices.ContainsFunc(candidates, func(f *Function) bool { return test(f.param(i)) })
 		}
-		guess := category(candidates[0].Args[i])
+		guess := category(candidates[0].param(i))
 		if some(func(param types.Kind) bool { return param == text }) {
 			guess = texts
 		} else if some(func(param types.Kind) bool { return category(param) != guess }) {
@@ -173,7 +205,7 @@ func guessLiterals(candidates []*Function, kinds []types.Kind) []*Function {
 		}
 		picky := some(func(param types.Kind) bool { return category(param) == guess && preferred(param) })
 		kept = slices.DeleteFunc(kept, func(f *Function) bool {
-			return category(f.Args[i]) != guess || picky && !preferred(f.Args[i])
+			return category(f.param(i)) != guess || picky && !preferred(f.param(i))
 		})
 	}
 	if len(kept) == 0 {
@@ -185,7 +217,7 @@ func guessLiterals(candidates []*Function, kinds []types.Kind) []*Function {
 func signature(name string, kinds []types.Kind) string {
 	words := make([]string, len(kinds))
 	for i, k := range kinds {
-		words[i] = k.String()
+		words[i] = paramName(k)
 	}
 	if isOperator(name) && len(words) > 0 {
 		return strings.Join(slices.Insert(words, len(words)-1, name), " ")
@@ -197,7 +229,7 @@ func errUndefined(name string, kinds []types.Kind) *sqlerr.Error {
 	if isOperator(name) {
 		err := sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", signature(name, kinds))
 		if len(overloads[name]) == 0 {
-			return err.Hint("The operators are + - * / %% ^ || and the comparisons.")
+			return err.Hint("The operators are: %s.", strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(overloads)), isFunction), " "))
 		}
 		return err.Hint("No operator matches the given name and argument types. You might need to add explicit type casts.")
 	}
@@ -253,6 +285,9 @@ func unify(construct string, list []operand) ([]Expr, error) {
 	k, err := commonKind(construct, list)
 	if err != nil {
 		return nil, err
+	}
+	if types.Of(k).IsNested() {
+		return unifyNested(construct, list)
 	}
 	out, err := coerceAll(list, k)
 	if err != nil {

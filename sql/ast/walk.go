@@ -39,6 +39,14 @@ func Walk(e Expr, visit func(Expr) bool) {
 		walk(e.Else)
 	case *Cast:
 		walk(e.Operand)
+	case *Constructor:
+		walk(e.Items...)
+	case *Subscript:
+		walk(e.Operand, e.Index, e.Upper)
+	case *Field:
+		walk(e.Operand)
+	case *Quantifier:
+		walk(e.Array)
 	case *Call:
 		walk(e.Args...)
 	}

@@ -51,6 +51,7 @@ const (
 	DuplicateTable               Code = "42P07"
 	InvalidColumnReference       Code = "42P10"
 	InvalidTableDefinition       Code = "42P16"
+	IndeterminateDatatype        Code = "42P18"
 	DiskFull                     Code = "53100"
 	TooManyConnections           Code = "53300"
 	ConfigurationLimitExceeded   Code = "53400"

@@ -107,3 +107,9 @@ func (t Type) Rebuild(replace func(i int, old Type) Type) Type {
 	}
 	return RowOf(fields...)
 }
+
+// EachPart reports whether other is a nested type of t's kind and shape, and test
+// holds for each of t's Fields with its counterpart.
+func (t Type) EachPart(other Type, test func(a, b Type) bool) bool {
+	return t.Kind == other.Kind && slices.EqualFunc(t.Fields(), other.Fields(), func(a, b Column) bool { return test(a.Type, b.Type) })
+}
