@@ -62,7 +62,11 @@ func jsonElement(j types.JSON, n int64) types.JSON {
 
 // pathIndex reads a step of a path as the place of an element.
 func pathIndex(step []byte) (int64, bool) {
-	n, err := strconv.ParseInt(string(bytes.TrimLeft(step, " \t\n")), 10, 32)
+	step = bytes.TrimLeft(step, " \t\n")
+	if len(step) == 0 || len(bytes.TrimLeft(step, "+-0123456789")) > 0 {
+		return 0, false // without the cost of an error
+	}
+	n, err := strconv.ParseInt(string(step), 10, 32)
 	return n, err == nil
 }
 

@@ -149,6 +149,8 @@ func compareJSON(a, b JSON) int {
 	switch kind := a.Kind(); {
 	case kind != b.Kind():
 		return cmp.Compare(kind, b.Kind())
+	case bytes.Equal(a, b):
+		return 0
 	case kind == JSONNumber:
 		return CompareNumeric(a, b)
 	case kind < JSONArray:

@@ -63,7 +63,7 @@ func TestValuesAreReadAsTheirColumnsType(t *testing.T) {
 		Float8:                 {`0.1`: "0.1", `-1E300`: "-1e+300", `"NaN"`: "NaN", `"-Infinity"`: "-Infinity", `1e999`: "!out of range"},
 		types.Of(types.Float4): {`0.1`: "0.1", `1e39`: "!out of range"},
 		types.DecimalOf(5, 2): {`1`: "1.00", `-0.5`: "-0.50", `999.99`: "999.99", `1.005`: "1.01", `"12.3"`: "12.30", `1e2`: "100.00",
-			`1000`: "!overflow", `999.995`: "!overflow", `18446744073709551616`: "!overflow", `"1,5"`: "!invalid input"},
+			`1000`: "!overflow", `999.995`: "!overflow", `18446744073709551616`: "!overflow", `"1,5"`: "!json.decimal-separator"},
 		types.DecimalOf(18, 18): {`0.123456789012345678`: "0.123456789012345678", `1`: "!overflow"},
 		types.DecimalOf(38, 10): {`1234567890123456789012345678.0123456789`: "1234567890123456789012345678.0123456789"},
 		types.Of(types.Numeric): {`1.500`: "1.500", `1e3`: "1000", `"NaN"`: "NaN", `"x"`: "!invalid input"},
@@ -204,4 +204,27 @@ func TestMoreNamesThanAreRememberedStillMatch(t *testing.T) {
 		wg.Go(func() { assert.Equal(t, want, Rows(decode(d, records...))) })
 	}
 	wg.Wait()
+}
+
+func TestOtherSpellingsAreReadOrNameTheirOption(t *testing.T) {
+	date, amount, stamp := types.Of(types.Date), types.DecimalOf(12, 3), types.Of(types.Timestamp)
+	for _, c := range []struct {
+		typ                         types.Type
+		value, option, choice, want string
+	}{
+		{date, `"03/04/2026"`, "date-order", "DMY", "2026-04-03"},
+		{stamp, `"03-04-2026 10:00"`, "date-order", "MDY", "2026-03-04 10:00:00"},
+		{date, `46023`, "spreadsheet-dates", "1900", "2026-01-01"},
+		{stamp, `"1767348000"`, "timestamp-unit", "s", "2026-01-02 10:00:00"},
+		{amount, `"1,5"`, "decimal-separator", ",", "1.500"},
+		{types.ArrayOf(amount), `["1,234.5", 1.234]`, "thousands-separator", ",", "{1234.500,1.234}"},
+	} {
+		spec, record := Spec(Column("v", c.typ)), `{"v":`+c.value+`}`
+		check(t, spec, record, "!'json."+c.option+"'")
+		spec.Options = connector.Options{c.option: c.choice}
+		check(t, spec, record, c.want)
+	}
+	german := Spec(Column("a", amount), Column("b", amount))
+	german.Options = connector.Options{"thousands-separator": "."}
+	check(t, german, `{"a":"1.234","b":1.234}`, "1234.000|1.234")
 }

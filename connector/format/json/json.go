@@ -3,6 +3,8 @@
 package json
 
 import (
+	"slices"
+
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
 )
@@ -10,11 +12,11 @@ import (
 // Format is the format 'json'.
 var Format = format.Format{
 	Name: "json",
-	Options: append([]connector.Option{
+	Options: slices.Concat([]connector.Option{
 		failOnMissingField, timestampFormat, timestampUnit, ignoreNullFields,
 		{Key: "encode.decimal-as-plain-number", Values: connector.Booleans, NoEffect: "decimals are always written as plain numbers"},
 		{Key: "decode.json-parser.enabled", Values: connector.Booleans, NoEffect: "there is only one JSON parser"},
-	}, MapOptions...),
+	}, MapOptions, format.SpellingOptions),
 	NewDecoder: newDecoder,
 	NewEncoder: newEncoder,
 }
@@ -22,7 +24,7 @@ var Format = format.Format{
 var (
 	failOnMissingField = connector.Option{Key: "fail-on-missing-field", Default: "false", Values: connector.Booleans}
 	timestampFormat    = connector.Option{Key: "timestamp-format.standard", Default: "SQL", Values: []string{"SQL", "ISO-8601"}}
-	timestampUnit      = connector.Option{Key: "timestamp-unit", Values: []string{"s", "ms", "us", "ns"}}
+	timestampUnit      = format.TimestampUnit
 	ignoreNullFields   = connector.Option{Key: "encode.ignore-null-fields", Default: "false", Values: connector.Booleans}
 	mapNullKeyMode     = connector.Option{Key: "map-null-key.mode", Default: "FAIL", Values: []string{"FAIL", "DROP", "LITERAL"}}
 	mapNullKeyLiteral  = connector.Option{Key: "map-null-key.literal", Default: "null"}

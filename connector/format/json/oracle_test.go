@@ -186,3 +186,62 @@ func TestShortCutsAgreeWithParsingEachValueAlone(t *testing.T) {
 		require.Equal(t, want, Rows(decode(d, records...)))
 	})
 }
+
+// generic decodes JSON into maps, slices and exact numbers. It reports false if
+// the text has something that a jsonb cannot hold, or that encoding/json replaces.
+func generic(text []byte) (x any, ok bool) {
+	d := stdjson.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	if d.Decode(&x) != nil || hugeExponent.Match(text) || unheld.Match(text) {
+		return nil, false
+	}
+	var exact func(x any) any
+	exact = func(x any) any {
+		switch x := x.(type) {
+		case stdjson.Number:
+			r, _ := new(big.Rat).SetString(string(x))
+			return [1]string{r.RatString()}
+		case []any:
+			for i := range x {
+				x[i] = exact(x[i])
+			}
+		case map[string]any:
+			for k := range x {
+				x[k] = exact(x[k])
+			}
+		}
+		return x
+	}
+	return exact(x), true
+}
+
+var unheld = regexp.MustCompile(`\\u(0000|[dD][89a-fA-F])`)
+
+// What is read into a nested column and written again is, to encoding/json, the same value.
+func FuzzNestedValuesAgreeWithTheStandardLibrary(f *testing.F) {
+	for _, seed := range []string{`{"b":[1.50,"\u00e9\n",{"b":null,"a":1e2}],"":[],"b":[true]}`, `[{"k":{}},null,{}]`, `{"a":[1,]}`, `"x"`} {
+		f.Add(seed)
+	}
+	jsonb := types.Of(types.JSONB)
+	f.Fuzz(func(t *testing.T, value string) {
+		record := []byte(`{"1":` + value + `}`)
+		valid := stdjson.Valid(record) && utf8.Valid(record)
+		want, comparable := generic(record)
+		comparable = comparable && stdjson.Valid([]byte(value)) && strings.Count(value, "[")+strings.Count(value, "{") < 190
+		for _, typ := range []types.Type{jsonb, types.MapOf(Text, types.ArrayOf(jsonb)), types.ArrayOf(types.MapOf(Text, jsonb)), basket} {
+			spec := Spec(Column("1", typ))
+			b := decode(newDecoder(t, spec), string(record))
+			require.True(t, valid || b.Len == 0, "%s took invalid JSON", typ)
+			require.True(t, !valid || !comparable || typ != jsonb || b.Len == 1, "jsonb refused valid JSON: %v", b.Rejects)
+			if len(Rows(b)) == 1 && comparable && typ != basket && (typ == jsonb || !pairs.MatchString(value)) {
+				e, err := json.Format.NewEncoder(spec)
+				require.NoError(t, err)
+				got, _ := generic(e.Encode(b, b.Cols, "").Bytes(0))
+				require.Equal(t, want, got, "%s", typ)
+			}
+		}
+	})
+}
+
+// pairs finds what may be a map written as an array, which is written back as an object.
+var pairs = regexp.MustCompile(`^\s*\[\s*\]|[\[,]\s*\[`)

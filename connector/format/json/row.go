@@ -164,10 +164,13 @@ func (f *field) readValue(s *scan.Scanner, i, depth int) (int, error) {
 	v := f.slot.Out
 	if f.convert == nil && f.typ.IsTimestamp() && s.Buf[i] == '"' {
 		x, end := s.Value(i, depth)
-		if micros, err := types.ParseTimestamp(x.Text, true); err == nil {
-			f.slot.Remember(x.Text, micros)
-			v.Ints = append(v.Ints, types.RoundTimestamp(micros, f.typ.Scale))
-			return end, nil
+		// No option changes the meaning of a date that starts with its year and a hyphen.
+		if len(x.Text) > 10 && x.Text[4] == '-' && x.Text[7] == '-' {
+			if micros, err := types.ParseTimestamp(x.Text, true); err == nil {
+				f.slot.Remember(x.Text, micros)
+				v.Ints = append(v.Ints, types.RoundTimestamp(micros, f.typ.Scale))
+				return end, nil
+			}
 		}
 	}
 	return f.valueReader.read(s, i, depth, v)

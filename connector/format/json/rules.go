@@ -13,21 +13,35 @@ import (
 type rules struct {
 	refuseMissing bool
 	unit          format.Unit // of a number in a timestamp column, or 0
+	// strings reads a string as a number or a date. days, if set, reads a number as a date.
+	strings, days *format.Spelling
 }
 
-func newRules(spec format.Spec) (rules, error) {
-	return rules{
-		refuseMissing: failOnMissingField.Get(spec.Options) == "true",
-		unit:          units[timestampUnit.Get(spec.Options)],
-	}, nil
+func newRules(spec format.Spec) (r rules, err error) {
+	r.refuseMissing, r.unit = failOnMissingField.Get(spec.Options) == "true", units[timestampUnit.Get(spec.Options)]
+	if system, ok := spec.Options[spreadsheetDates]; ok {
+		// A JSON number has a point, whatever the strings have.
+		if r.days, err = format.NewSpelling("json", connector.Options{spreadsheetDates: system}); err != nil {
+			return r, err
+		}
+	}
+	r.strings, err = format.NewSpelling("json", spec.Options)
+	return r, err
 }
+
+const spreadsheetDates = "spreadsheet-dates"
 
 func (r rules) reader(t types.Type) (v valueReader) {
 	switch {
 	case t.IsNested():
 		v.nested = newNestedReader(t, r)
 	case t.IsTimestamp() && r.unit != 0:
-		v.convert = countsOf(r.unit)
+		v.numbers = countsOf(r.unit)
+	case (t.IsTimestamp() || t.Kind == types.Date) && r.days != nil:
+		v.numbers = func(v *vector.Vector, x scan.Value) error { return r.days.Append(v, x.Text) }
+	}
+	if format.Spelled(t) {
+		v.strings = r.strings
 	}
 	return v
 }
@@ -36,6 +50,9 @@ func (r rules) reader(t types.Type) (v valueReader) {
 type valueReader struct {
 	convert Converter     // nil for plain JSON
 	nested  *nestedReader // used unless there is a convert
+	// strings and numbers, if set, stand in for AppendValue on values of their kind.
+	strings *format.Spelling
+	numbers Converter
 }
 
 // read appends the value at i, which is not null, to v. A fault of syntax is
@@ -55,8 +72,13 @@ func (r *valueReader) read(s *scan.Scanner, i, depth int, v *vector.Vector) (int
 }
 
 func (r *valueReader) append(v *vector.Vector, x scan.Value) error {
-	if r.convert != nil {
+	switch {
+	case r.convert != nil:
 		return r.convert(v, x)
+	case x.Kind == scan.String && r.strings != nil:
+		return r.strings.Append(v, x.Text)
+	case x.Kind == scan.Number && r.numbers != nil:
+		return r.numbers(v, x)
 	}
 	return AppendValue(v, x)
 }

@@ -17,6 +17,8 @@ var (
 	errWhole  = sqlerr.New(sqlerr.InvalidTextRepresentation, "it is not a whole number")
 	errNoUnit = sqlerr.New(sqlerr.InvalidDatetimeFormat, "a number does not say what unit it is in; set 'json.%s'", timestampUnit.Key).
 			Hint("Set it to 's', 'ms', 'us' or 'ns', or declare the column as bigint.")
+	errDays = sqlerr.New(sqlerr.InvalidDatetimeFormat, "it is a number; set 'json.%s' if that is a spreadsheet's count of days", spreadsheetDates).
+		Hint("Otherwise declare the column as integer, and compute the date from it.")
 )
 
 // AppendValue is the Converter of plain JSON. A text or jsonb column takes any
@@ -77,7 +79,9 @@ func checkKind(t types.Type, kind scan.Kind) error {
 		switch t.Kind {
 		case types.Timestamp, types.Timestamptz:
 			return errNoUnit
-		case types.Bytea, types.Date, types.Time, types.Interval, types.UUID:
+		case types.Date:
+			return errDays
+		case types.Bytea, types.Time, types.Interval, types.UUID:
 		default:
 			return nil
 		}
@@ -132,7 +136,7 @@ func hasFractionOrExponent(text []byte) bool {
 	return false
 }
 
-// countsOf reads a number, quoted or not, as so many of unit since 1970.
+// countsOf reads a number as so many of unit since 1970.
 func countsOf(unit format.Unit) Converter {
 	// A count is read as a decimal whose last digit is a microsecond.
 	count := types.DecimalOf(types.MaxPrecision, 0)
@@ -141,9 +145,6 @@ func countsOf(unit format.Unit) Converter {
 	}
 	fine := min(unit, format.Microseconds)
 	return func(v *vector.Vector, x scan.Value) error {
-		if x.Kind != scan.Number && (x.Kind != scan.String || len(bytes.TrimLeft(bytes.TrimPrefix(x.Text, []byte("-")), ".0123456789")) > 0) {
-			return AppendValue(v, x)
-		}
 		wide, err := types.ParseWideDecimal(x.Text, count)
 		if err != nil {
 			return err
