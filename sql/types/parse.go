@@ -25,8 +25,13 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		} else {
 			v.Int, err = ParseNarrowDecimal(text, t)
 		}
+	case Numeric:
+		v.Bytes, err = AppendNumeric(nil, text)
 	case Unknown, Text:
-		v.Bytes, err = AppendParsed([]byte{}, t, text)
+		if err = CheckText(text); err == nil {
+			text, err = FitText(text, t)
+			v.Bytes = bytes.Clone(text)
+		}
 	case Bytea:
 		v.Bytes, err = parseBytea(text)
 	case Date:
@@ -41,8 +46,9 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		var interval IntervalValue
 		interval, err = parseInterval(text)
 		v.Wide = interval.Wide()
-	case Numeric, JSONB, UUID, Array, Row, Map:
-		v.Bytes, err = AppendParsed(nil, t, text)
+	case JSONB, UUID, Array, Row, Map:
+		// Without the copy, text would escape to the heap for every type.
+		v.Bytes, err = AppendParsed(nil, t, bytes.Clone(text))
 	}
 	if err != nil {
 		return Value{}, err
