@@ -27,6 +27,11 @@ type Kafka struct {
 // StartKafka starts an empty broker with its data and log in dir, and returns
 // once it serves requests. The caller must call Kill.
 func StartKafka(ctx context.Context, dir string) (*Kafka, error) {
+	return startKafka(ctx, dir, func(map[string]string) {})
+}
+
+// startKafka lets adjust change the broker's settings.
+func startKafka(ctx context.Context, dir string, adjust func(settings map[string]string)) (*Kafka, error) {
 	libs, err := classPath(ctx, "kafka.xml")
 	if err != nil {
 		return nil, err
@@ -37,7 +42,7 @@ func StartKafka(ctx context.Context, dir string) (*Kafka, error) {
 	}
 	broker, controller := address(ports[0]), address(ports[1])
 	k := &Kafka{Addr: broker, dir: dir, classPath: libs}
-	k.settings, err = writeProperties(dir, "kafka.properties", map[string]string{
+	settings := map[string]string{
 		"process.roles":             "broker,controller",
 		"node.id":                   "1",
 		"controller.quorum.voters":  "1@" + controller,
@@ -56,8 +61,9 @@ func StartKafka(ctx context.Context, dir string) (*Kafka, error) {
 		"group.initial.rebalance.delay.ms":         "0",
 		// A transaction that has timed out is aborted within a second, not ten.
 		"transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
-	})
-	if err != nil {
+	}
+	adjust(settings)
+	if k.settings, err = writeProperties(dir, "kafka.properties", settings); err != nil {
 		return nil, err
 	}
 	format, err := javaCommand(ctx, libs, quickStart, "kafka.tools.StorageTool",
@@ -138,6 +144,11 @@ func (k *Kafka) DeleteTopic(ctx context.Context, topic string) error {
 		_, err := admin.DeleteTopic(ctx, topic)
 		return err
 	})
+}
+
+// FirstSegment returns the file that holds the start of a topic's first partition.
+func (k *Kafka) FirstSegment(topic string) string {
+	return filepath.Join(k.dir, "kafka-data", topic+"-0", "00000000000000000000.log")
 }
 
 // ProduceKeys writes one record for each key, with an empty value, through
