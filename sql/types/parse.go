@@ -12,6 +12,7 @@ import (
 // Parse reads a value of type t by Postgres's input rules, and rounds it to t's
 // modifiers. The value does not share memory with text.
 func Parse(t Type, text []byte) (v Value, err error) {
+	// The readers that let text escape get a copy, so that it can be on a caller's stack.
 	switch t.Kind {
 	case Bool:
 		v.Int, err = parseBool(text)
@@ -44,10 +45,9 @@ func Parse(t Type, text []byte) (v Value, err error) {
 		v.Int = RoundTimestamp(v.Int, t.Scale)
 	case Interval:
 		var interval IntervalValue
-		interval, err = parseInterval(text)
+		interval, err = parseInterval(bytes.Clone(text))
 		v.Wide = interval.Wide()
 	case JSONB, UUID, Array, Row, Map:
-		// Without the copy, text would escape to the heap for every type.
 		v.Bytes, err = AppendParsed(nil, t, bytes.Clone(text))
 	}
 	if err != nil {
