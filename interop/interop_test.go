@@ -44,6 +44,7 @@ func TestInterop(t *testing.T) {
 	t.Run("DebeziumLogsWhatTheOracleExpects", s.testOracle)
 	t.Run("OrdersGetTheCustomerOfTheirTime", s.testJoinWithSchemas)
 	t.Run("PsqlShowsAnErrorAsForPostgres", s.testErrorRendering)
+	t.Run("DebeziumCopiesEqualPostgres", s.testCopies)
 	if full := os.Getenv("ASOF_FULL"); full == "" || full == "0" {
 		return
 	}
@@ -51,6 +52,7 @@ func TestInterop(t *testing.T) {
 	t.Run("NewPartitionsAreRead", s.testNewPartitions)
 	t.Run("KillingAsofLosesAndRepeatsNothing", s.testAsofKilled)
 	t.Run("KillingTheBrokerLosesAndRepeatsNothing", s.testBrokerKilled)
+	t.Run("FlinkReadsOurChangesAndWeReadItsOwn", s.testChangesThroughFlink)
 	t.Run("BenchmarkScriptGivesFlinksRows", s.testBenchmarkScript)
 }
 

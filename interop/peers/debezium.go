@@ -119,22 +119,6 @@ func (d *Debezium) Capture(ctx context.Context, prefix, table string, schemas bo
 	})
 }
 
-// Release stops a connector and drops its slot, of which Postgres has only a few.
-func (d *Debezium) Release(ctx context.Context, prefix string) error {
-	if err := d.call(ctx, http.MethodDelete, "/connectors/"+prefix, nil); err != nil {
-		return err
-	}
-	conn, err := d.source.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	return d.daemon.await(ctx, "Debezium to let go of slot "+prefix, func(context.Context) error {
-		_, err := conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", prefix)
-		return err
-	})
-}
-
 // Stop ends the worker.
 func (d *Debezium) Stop() { d.daemon.stop(syscall.SIGKILL) }
 

@@ -126,9 +126,12 @@ func testAllocations(t *testing.T, records []format.Record) {
 func BenchmarkDecode(b *testing.B) {
 	spec := keyed(Column("id", Int8), Column("name", Text), Column("tier", Text), Column("country", Text), Column("updated_at", Scaled(types.Timestamp, 3)))
 	const row = `{"id":123456,"name":"Customer 123456","tier":"silver","country":"DE","updated_at":1767348672123}`
-	for _, name := range []string{"bare", "schemas"} {
-		update := string(captured(b, name)[4].Value)
+	for _, name := range []string{"bare", "schemas", "whole"} {
+		update := string(captured(b, strings.Replace(name, "whole", "bare", 1))[4].Value)
 		update = update[:strings.Index(update, `{"id":1,`)] + row + update[strings.Index(update, `,"source":`):]
+		if name == "whole" { // As with REPLICA IDENTITY FULL and a timestamptz.
+			update = strings.ReplaceAll(strings.Replace(update, "null", row, 1), "1767348672123", `"2026-01-02T10:11:12.123000Z"`)
+		}
 		records := make([]string, 256)
 		for i := range records {
 			records[i] = update

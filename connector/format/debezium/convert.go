@@ -9,6 +9,7 @@ import (
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/connector/format/json/scan"
+	"github.com/asofdb/asof/connector/format/mysql"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -54,6 +55,12 @@ func (c *Converter) Text(v *vector.Vector, l Logical, text []byte) error {
 	case t.Kind == types.JSONB:
 		return c.jsonText(v, text)
 	case t.Kind == types.Text:
+	case string(text) == c.placeholder && (t.Kind == types.Numeric || t.IsNested()):
+		// No value of the type spells it, so it is kept in the slot of a NULL.
+		v.Append(types.Value{Null: true, Bytes: text})
+		return nil
+	case t.IsNested():
+		return c.nestedText(v, l, text)
 	case string(text) == "POSITIVE_INFINITY":
 		text = positiveInfinity
 	case string(text) == "NEGATIVE_INFINITY":
@@ -65,12 +72,27 @@ func (c *Converter) Text(v *vector.Vector, l Logical, text []byte) error {
 // jsonText reads a string that holds JSON. A placeholder holds none, and becomes a JSON string.
 func (c *Converter) jsonText(v *vector.Vector, text []byte) (err error) {
 	if string(text) == c.placeholder {
-		c.text = strconv.AppendQuote(c.text[:0], c.placeholder)
-		text = c.text
+		v.Data = types.AppendJSONString(v.Data, text)
+	} else {
+		v.Data, err = types.AppendJSONB(v.Data, text)
 	}
-	v.Data, err = types.AppendJSONB(v.Data, text)
 	v.EndBytes()
 	return err
+}
+
+// nestedText reads an array, a row or a map from a string: MySQL's SET, which has
+// commas between its members, or else JSON, as an hstore is by default.
+func (c *Converter) nestedText(v *vector.Vector, l Logical, text []byte) (err error) {
+	if l.kind == enumSet && v.Type.Kind == types.Array {
+		v.Data, err = mysql.AppendSet(v.Data, v.Type.Elem(), text)
+		v.EndBytes()
+		return err
+	}
+	x := scan.Value{Kind: scan.Object, Text: text}
+	if v.Type.Kind == types.Array {
+		x.Kind = scan.Array
+	}
+	return json.AppendValue(v, x)
 }
 
 var positiveInfinity, negativeInfinity = []byte("Infinity"), []byte("-Infinity")

@@ -9,8 +9,9 @@ import (
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
-	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/connector/format/changelog"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 const jsonName = "debezium-json"
@@ -18,17 +19,13 @@ const jsonName = "debezium-json"
 // JSON is the format 'debezium-json', as Kafka Connect's JsonConverter writes
 // it, with or without schemas.
 var JSON = format.Format{
-	Name:    jsonName,
-	Changes: true,
-	Options: slices.Concat(Options, json.MapOptions, []connector.Option{
-		decimalEncoding,
-		{Key: "schema-include", Values: connector.Booleans, NoEffect: "a schema is detected in each message"},
-		{Key: "timestamp-format.standard", Values: []string{"SQL", "ISO-8601"}, NoEffect: "timestamps are read in either form"},
-		{Key: "encode.decimal-as-plain-number", Values: connector.Booleans, NoEffect: "this format is only read"},
-		{Key: "encode.ignore-null-fields", Values: connector.Booleans, NoEffect: "this format is only read"},
-	}),
-	Metadata:   Metadata,
-	NewDecoder: newDecoder,
+	Name:         jsonName,
+	Changes:      true,
+	ReadsHeaders: true,
+	Options:      slices.Concat(Options, changelog.Options, []connector.Option{decimalEncoding, schemaInclude}),
+	Metadata:     Metadata,
+	NewDecoder:   newDecoder,
+	NewEncoder:   newEncoder,
 }
 
 // Options lists those that a Builder and a Converter read.
@@ -39,6 +36,7 @@ var (
 	infinity        = connector.Option{Key: "infinity", Default: "error", Values: []string{"error", "clamp"}}
 	binaryEncoding  = connector.Option{Key: "binary-encoding", Values: []string{"base64", "base64-url-safe", "hex"}}
 	placeholder     = connector.Option{Key: "unavailable-value-placeholder", Default: "__debezium_unavailable_value"}
+	schemaInclude   = connector.Option{Key: "schema-include", Values: connector.Booleans, NoEffect: "a schema is detected in each message"}
 	decimalEncoding = connector.Option{Key: "decimal-encoding", Values: []string{"string", "base64"}}
 )
 
@@ -63,4 +61,22 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 	state.value.Shrink()
 	state.messageKey.scanner.Shrink()
 	d.states.Put(state)
+}
+
+var envelope = changelog.Envelope{
+	Insert:    [2]string{`{"before":null,"after":`, `,"op":"c"}`},
+	Delete:    [2]string{`{"before":`, `,"after":null,"op":"d"}`},
+	Truncate:  `{"before":null,"after":null,"op":"t"}`,
+	QuoteJSON: true,
+}
+
+func newEncoder(spec format.Spec) (format.Encoder, error) {
+	// Each of these would keep the table from reading what it wrote.
+	for _, o := range []connector.Option{schemaInclude, flattened, binaryEncoding} {
+		if value := o.Get(spec.Options); value != "" && value != "false" && value != "base64" {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a table with '%s.%s' = '%s' can be read but not written", jsonName, o.Key, value).
+				Hint("Leave the option out.")
+		}
+	}
+	return envelope.NewEncoder(spec)
 }

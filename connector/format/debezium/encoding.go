@@ -14,7 +14,7 @@ type Encoding interface {
 	// Bind is called for an image before its first Read, and whenever its Out has changed.
 	Bind(to *Image)
 	// Open checks a record's whole value, which is not empty, and describes it in
-	// e. It may call Builder.ReadAfter on the way.
+	// e. It may call Builder.ReadBefore and Builder.ReadAfter on the way.
 	Open(r *format.Record, e *Event) error
 	// Read appends a value to each of an image's columns, and counts those that
 	// have no field, which get NULL. A NULL in a column that is NotNull or in the

@@ -76,7 +76,7 @@ func newJSONEncoding(d *decoder) *jsonEncoding {
 	spec := &d.spec
 	e := &jsonEncoding{
 		values: newJSONValues(spec.Options), value: scan.New(spec.Env), valueSchema: schemaReader{cache: &d.schemas},
-		messageKey: messageKey{scanner: scan.New(spec.Env), schema: schemaReader{cache: &d.schemas}},
+		messageKey: newMessageKey(spec, &d.schemas),
 	}
 	e.builder = NewBuilder(jsonName, spec, e)
 	isFlat := func(name string) bool { return strings.HasPrefix(name, "__") }
@@ -93,9 +93,7 @@ func (d *jsonEncoding) Bind(to *Image) {
 	if d.images[to.ID] == nil {
 		d.images[to.ID] = newJSONImage(to, d.values)
 	}
-	for _, c := range to.Read {
-		d.images[to.ID].reader.Into(c, to.Out[c])
-	}
+	d.images[to.ID].bind()
 }
 
 func (d *jsonEncoding) Read(part Part, to *Image) (missing int, err error) {
@@ -150,8 +148,11 @@ func (d *jsonEncoding) readEnvelope(i, depth int) int {
 		case at.Index > envelopeFlatOp:
 			i = d.readAttribute(w.attributes[at.Index], i, depth+1)
 		case at.Index == envelopeBefore:
-			e.HasBefore = d.notePart(Before, i, depth+1)
-			i = s.Skip(i, depth+1)
+			if e.HasBefore = d.notePart(Before, i, depth+1); e.HasBefore && d.builder.ReadBefore() {
+				i = d.end
+			} else {
+				i = s.Skip(i, depth+1)
+			}
 		case at.Index == envelopeAfter:
 			if e.HasAfter = d.notePart(After, i, depth+1); e.HasAfter && d.builder.ReadAfter() {
 				i = d.end
@@ -210,11 +211,14 @@ func (d *jsonEncoding) readAttributes(w walker, i, depth int) int {
 }
 
 func (d *jsonEncoding) readAttribute(a Attribute, i, depth int) int {
-	if d.value.Buf[i] != '"' {
-		if n, end := scan.Int(d.value.Buf, i); end > 0 {
-			d.event.SetInt(a, n)
-			return end
+	if b := d.value.Buf; b[i] == '"' {
+		if end := scan.Plain(b, i+1); b[end] == '"' {
+			d.event.SetText(a, b[i+1:end])
+			return end + 1
 		}
+	} else if n, end := scan.Int(b, i); end > 0 {
+		d.event.SetInt(a, n)
+		return end
 	}
 	x, end := d.value.Value(i, depth)
 	if x.Kind != scan.Null {

@@ -22,14 +22,19 @@ type Event struct {
 	// Schema is the text of the schema that came with the value, or nil.
 	Schema []byte
 
+	said
+	properties []byte // the items of a map
+	text       []byte // that the names are spans of
+	err        error
+}
+
+// said is the values of an event's attributes.
+type said struct {
+	changed, ingested stamp
+	names             [tableName - databaseName + 1]span
 	op                byte
 	deleted           bool
 	phase             vector.Phase // that a snapshot row would have
-	changed, ingested stamp
-	names             [tableName - databaseName + 1]span
-	properties        []byte // the items of a map
-	text              []byte // that the spans are of
-	err               error
 }
 
 // stamp is a time that an event may give in either unit.
@@ -46,9 +51,9 @@ type span struct {
 
 // Reset forgets all that was said of the event.
 func (e *Event) Reset() {
-	properties, text := e.properties[:0], e.text[:0]
-	*e = Event{}
-	e.phase, e.properties, e.text = vector.Snapshot, properties, text
+	e.Tombstone, e.Flat, e.HasBefore, e.HasAfter, e.Schema = false, false, false, false, nil
+	e.said, e.properties, e.text, e.err = said{}, e.properties[:0], e.text[:0], nil
+	e.phase = vector.Snapshot
 }
 
 func (e *Event) keep(text []byte) span {
@@ -93,26 +98,30 @@ var attributes = [...][]string{
 
 // SetInt gives an attribute a value that is a whole number.
 func (e *Event) SetInt(a Attribute, n int64) {
-	to, unit := &e.changed, format.Milliseconds
 	switch a {
-	case changedMillis:
-	case changedMicros:
-		unit = format.Microseconds
-	case ingestedMillis:
-		to = &e.ingested
-	case ingestedMicros:
-		to, unit = &e.ingested, format.Microseconds
+	case changedMillis, ingestedMillis:
+		if n < types.MinTimestamp/1000 || n > types.MaxTimestamp/1000 {
+			e.badTime(a, strconv.FormatInt(n, 10))
+		} else if to := e.stampOf(a); !to.precise {
+			to.micros, to.known = n*1000, true
+		}
+	case changedMicros, ingestedMicros:
+		if n < types.MinTimestamp || n > types.MaxTimestamp {
+			e.badTime(a, strconv.FormatInt(n, 10))
+		} else {
+			to := e.stampOf(a)
+			to.micros, to.known, to.precise = n, true, true
+		}
 	default:
-		var digits [20]byte
-		e.setText(a, strconv.AppendInt(digits[:0], n, 10))
-		return
+		e.setText(a, strconv.AppendInt(nil, n, 10))
 	}
-	micros, ok := unit.Micros(n)
-	if precise := unit == format.Microseconds; !ok {
-		e.badTime(a, strconv.FormatInt(n, 10))
-	} else if precise || !to.precise {
-		*to = stamp{micros: micros, known: true, precise: precise}
+}
+
+func (e *Event) stampOf(a Attribute) *stamp {
+	if a <= changedMicros {
+		return &e.changed
 	}
+	return &e.ingested
 }
 
 // SetText gives an attribute any other value but null. A boolean is "true" or "false".
@@ -133,11 +142,11 @@ func (e *Event) setText(a Attribute, text []byte) {
 		case "c", "u", "d", "r", "t", "m":
 			e.op = text[0]
 		default:
-			e.err = sqlerr.New(sqlerr.DataException, `field "op" of a Debezium event is %s, not one of c, u, d, r, t and m`, scan.Quote([]byte(string(text)), 80))
+			e.err = sqlerr.New(sqlerr.DataException, `field "op" of a Debezium event is %s, not one of c, u, d, r, t and m`, scan.Quote(text, 80))
 		}
 	case deletion:
 		if e.deleted = string(text) == "true"; !e.deleted && string(text) != "false" {
-			e.err = sqlerr.New(sqlerr.DataException, `field "__deleted" is %s, not "true" or "false"`, scan.Quote([]byte(string(text)), 80))
+			e.err = sqlerr.New(sqlerr.DataException, `field "__deleted" is %s, not "true" or "false"`, scan.Quote(text, 80))
 		}
 	case snapshot:
 		e.phase = phaseOf(text)

@@ -3,7 +3,6 @@ package debezium
 import (
 	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/connector/format/json/scan"
-	"github.com/asofdb/asof/exec/vector"
 )
 
 // jsonImage reads JSON objects into an Image.
@@ -23,10 +22,16 @@ func newJSONImage(to *Image, values *jsonValues) *jsonImage {
 		fields: make([]*connectSchema, len(to.Columns)), converters: make([]json.Converter, len(to.Columns)),
 	}
 	for _, c := range to.Read {
-		m.converters[c] = func(v *vector.Vector, x scan.Value) error { return values.append(v, m.fields[c], x) }
+		m.converters[c] = values.converter(to.Columns[c].Type, &m.fields[c])
 	}
 	m.use(nil)
 	return m
+}
+
+func (m *jsonImage) bind() {
+	for _, c := range m.Read {
+		m.reader.Into(c, m.Out[c])
+	}
 }
 
 // use sets the columns up for a schema, or for none.

@@ -11,6 +11,10 @@ type messageKey struct {
 	schema  schemaReader
 }
 
+func newMessageKey(spec *format.Spec, schemas *schemaCache) messageKey {
+	return messageKey{scanner: scan.New(spec.Env), schema: schemaReader{cache: schemas}}
+}
+
 // open checks a key and finds its content, inside the wrapper if there is one.
 // A bare key may have columns named as the wrapper's fields are, so a wrapper
 // is an object of just those two, whose schema is an object or null.
@@ -40,10 +44,11 @@ func (k *messageKey) open(key []byte) (at, depth int, wrapped *schema, err error
 	return payload, 1, wrapped, err
 }
 
-// ReadKey also takes, for a key of one column, its bare value.
-func (d *jsonEncoding) ReadKey(r *format.Record, to *Image) (found bool, err error) {
-	s, m := d.messageKey.scanner, d.images[to.ID]
-	at, depth, schema, err := d.messageKey.open(r.Key)
+// read fills an image of the primary key, and reports whether a key has all of
+// it. A key of one column may be its bare value.
+func (k *messageKey) read(key []byte, m *jsonImage) (found bool, err error) {
+	s := k.scanner
+	at, depth, schema, err := k.open(key)
 	switch {
 	case err != nil:
 		return false, err
@@ -51,7 +56,7 @@ func (d *jsonEncoding) ReadKey(r *format.Record, to *Image) (found bool, err err
 		if _, err = m.read(s, at, depth, 0, schema); m.reader.Missing() > 0 {
 			return false, nil
 		}
-	case len(to.Read) > 1 || s.IsNull(at):
+	case len(m.Read) > 1 || s.IsNull(at):
 		return false, nil
 	default:
 		var whole *connectSchema
@@ -59,9 +64,13 @@ func (d *jsonEncoding) ReadKey(r *format.Record, to *Image) (found bool, err err
 			whole = schema.root
 		}
 		x, _ := s.Value(at, depth)
-		err = d.values.append(to.Out[to.Read[0]], whole, x)
+		err = m.values.append(m.Out[m.Read[0]], whole, x)
 	}
 	return err == nil, err
+}
+
+func (d *jsonEncoding) ReadKey(r *format.Record, to *Image) (found bool, err error) {
+	return d.messageKey.read(r.Key, d.images[to.ID])
 }
 
 func (d *jsonEncoding) OnlyKeyInBefore(r *format.Record) bool {

@@ -29,6 +29,7 @@ const (
 	undescribed     kind = iota
 	plain                // means what its encoding shows
 	plainText            // the same, and a string
+	enumSet              // a string of members with commas between them
 	count                // of days or parts of a second
 	decimal              // digits as big-endian two's complement
 	variableDecimal      // a struct of such digits and their scale
@@ -78,6 +79,7 @@ var logicalTypes = map[string]Logical{
 	"io.debezium.data.Uuid":                   textOf(types.UUID),
 	"org.apache.kafka.connect.data.Decimal":   {Type: types.Of(types.Numeric), kind: decimal},
 	"io.debezium.data.VariableScaleDecimal":   {Type: types.Of(types.Numeric), kind: variableDecimal},
+	"io.debezium.data.EnumSet":                {Type: types.Of(types.Text), kind: enumSet},
 	"io.debezium.data.Bits":                   {Type: types.Of(types.Bytea), kind: bits},
 }
 
@@ -122,7 +124,7 @@ func (l Logical) VariableDecimal() bool { return l.kind == variableDecimal }
 func (l Logical) Plain(t types.Type) bool {
 	switch {
 	case t.Kind == types.Bytea:
-		return l.kind != undescribed && l.kind != plainText
+		return l.kind == plain || l.kind == decimal || l.kind == bits
 	case t.IsInteger(), t.Kind == types.Bool, t.Kind == types.Text:
 		return l.kind != decimal && l.kind != variableDecimal && l.kind != bits
 	case t.Kind == types.Float4, t.Kind == types.Float8:

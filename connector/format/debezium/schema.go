@@ -12,6 +12,7 @@ import (
 	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // schema is what the schema of a key or a value says of a table's columns.
@@ -70,6 +71,19 @@ func (c *connectSchema) find(name string) *connectSchema {
 		return nil
 	}
 	return c.Fields[i]
+}
+
+// part returns the schema of the i'th of a nested type's Fields, or nil.
+func (c *connectSchema) part(t types.Type, i int) *connectSchema {
+	switch {
+	case c == nil:
+		return nil
+	case t.Kind == types.Array:
+		return c.Items
+	case t.Kind == types.Map:
+		return [...]*connectSchema{c.Keys, c.Values}[i]
+	}
+	return c.find(t.Fields()[i].Name)
 }
 
 // row returns the schema of an envelope's rows, or else c itself.

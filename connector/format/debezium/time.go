@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json"
@@ -37,10 +38,12 @@ func (c *Converter) count(v *vector.Vector, l Logical, n int64) error {
 		v.Wides = append(v.Wides, types.IntervalValue{Micros: n}.Wide())
 		return nil
 	}
-	if sign := infinite(n, unit); sign != 0 && from == epoch {
-		return c.infinity(v, sign)
-	}
 	x, ok := unit.Value(t, n)
+	if from == epoch && (!ok || unit == format.Nanoseconds) {
+		if sign := infinite(n, unit); sign != 0 {
+			return c.infinity(v, sign)
+		}
+	}
 	if !ok {
 		return outOfRange(t, unit, l.kind != count)
 	}
@@ -48,17 +51,23 @@ func (c *Converter) count(v *vector.Vector, l Logical, n int64) error {
 	return nil
 }
 
-// infinite returns the sign of a count that stands for one of Postgres's infinities, or 0.
+// infinite returns the sign of a count that stands for one of Postgres's
+// infinities, or 0. A snapshot and the log write different dates.
 func infinite(n int64, unit format.Unit) int {
+	var signs [2][2]int64 // negative, positive
+	switch unit {
+	case format.Days:
+		signs = [2][2]int64{{-625821272, -2147472691}, {-622191234, -2147472692}}
+	case format.Milliseconds:
+		signs = [2][2]int64{{-9223372036832400, -9223372036832400000}, {9223372036825200, 9223372036825200000}}
+	default:
+		signs = [2][2]int64{{-9223372036832400000, math.MinInt64}, {9223372036825200000, math.MaxInt64}}
+	}
 	switch n {
-	case 9223372036825200000, 9223372036825200:
-		return 1
-	case -9223372036832400000, -9223372036832400:
+	case signs[0][0], signs[0][1]:
 		return -1
-	case -2147472692, -2147472691:
-		if unit == format.Days {
-			return int(2*(-2147472691-n) - 1)
-		}
+	case signs[1][0], signs[1][1]:
+		return 1
 	}
 	return 0
 }
@@ -81,9 +90,9 @@ func (c *Converter) infinity(v *vector.Vector, sign int) error {
 func (c *Converter) timeText(v *vector.Vector, text []byte) error {
 	if t := v.Type; t.Kind == types.Date || t.IsTimestamp() {
 		switch string(text) {
-		case "infinity":
+		case "infinity", "+294247-01-10T04:00:25.2Z", "+292278994-08-16Z", "-5877611-06-21Z":
 			return c.infinity(v, 1)
-		case "-infinity":
+		case "-infinity", "-290308-12-21T19:59:27.6Z", "+292269055-12-02Z", "-5877611-06-22Z":
 			return c.infinity(v, -1)
 		}
 		if len(text) == len("2006-01-02Z") {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -43,7 +44,7 @@ func placeholderOf(name string, options connector.Options) (string, error) {
 			text = ""
 		}
 	}
-	if text == "" {
+	if text == "" || types.CheckText([]byte(text)) != nil {
 		return "", connector.Option{Key: name + "." + placeholder.Key}.Invalid(placeholder.Get(options)).
 			Hint("Give it the value of Debezium's unavailable.value.placeholder.")
 	}
@@ -73,10 +74,10 @@ func placeholderForms(c *Converter, t types.Type) (forms []string) {
 	for i := range len(text) {
 		numbers[i] = strconv.Itoa(int(int8(text[i])))
 	}
-	quoted := strconv.Quote(text)
+	quoted := string(json.AppendString(nil, []byte(text)))
 	v := vector.New(t)
 	switch t.Kind {
-	case types.Bytea:
+	case types.Bytea, types.Numeric, types.Row:
 		return []string{text}
 	case types.Text, types.JSONB:
 		for _, s := range []string{
@@ -88,11 +89,12 @@ func placeholderForms(c *Converter, t types.Type) (forms []string) {
 		}
 	case types.Map:
 		item := types.AppendBytesItem(nil, []byte(text))
-		return []string{string(item) + string(item)}
+		return []string{text, string(item) + string(item)}
 	case types.Array:
+		forms = append(forms, text)
 		v.Reset(t.Elem())
 		for _, s := range []string{text, encoded, uuid} {
-			if v.Truncate(0); c.Text(v, Logical{}, []byte(s)) == nil {
+			if v.Truncate(0); c.Text(v, Logical{}, []byte(s)) == nil && !v.IsNull(0) {
 				forms = append(forms, string(types.AppendItem(nil, v.Type, v.Value(0))))
 			}
 		}
@@ -108,12 +110,9 @@ func placeholderForms(c *Converter, t types.Type) (forms []string) {
 	return forms
 }
 
-func (c *toastColumn) holds(m *Image, row int) bool {
-	v := m.Out[c.index]
-	value := v.Bytes(row)
-	if len(value) < c.shortest {
-		return false
-	}
+func (c *toastColumn) holds(m *Image, row int) bool { return c.matches(m.Out[c.index].Bytes(row)) }
+
+func (c *toastColumn) matches(value []byte) bool {
 	for _, form := range c.forms {
 		if string(value) == form {
 			return true
@@ -125,7 +124,8 @@ func (c *toastColumn) holds(m *Image, row int) bool {
 // in reports whether a row of m has a placeholder.
 func (t *toast) in(m *Image, row int) bool {
 	for i := range t.columns {
-		if t.columns[i].holds(m, row) {
+		c := &t.columns[i]
+		if value := m.Out[c.index].Bytes(row); len(value) >= c.shortest && c.matches(value) {
 			return true
 		}
 	}
@@ -154,12 +154,10 @@ func (b *Builder) replacePlaceholders() (*vector.Bitmap, error) {
 		}
 		v, old := b.row.Out[c.index], b.old.Out[c.index]
 		switch v.Truncate(row); {
-		case hasOld && len(old.Bytes(0)) > longestFiller && !c.holds(b.old, 0):
+		case hasOld && !old.IsNull(0) && (len(old.Bytes(0)) > longestFiller || b.key == nil || c.inKey) && !c.holds(b.old, 0):
 			v.Append(old.Value(0))
 		case b.key == nil || c.inKey:
-			return nil, sqlerr.New(sqlerr.DataException,
-				"field %q holds Debezium's placeholder for an unchanged TOAST value, and no primary key leads to the value: give the source table REPLICA IDENTITY FULL",
-				b.spec.Columns[c.index].Name)
+			return nil, b.errLeftOut(c.index)
 		default:
 			v.AppendNull()
 			t.marks.Set(c.at)
@@ -172,4 +170,9 @@ func (b *Builder) replacePlaceholders() (*vector.Bitmap, error) {
 		t.shared = new(slices.Clone(t.marks))
 	}
 	return t.shared, nil
+}
+
+func (b *Builder) errLeftOut(column int) error {
+	return sqlerr.New(sqlerr.DataException, "field %q holds Debezium's placeholder for an unchanged TOAST value, and no primary key leads to the value",
+		b.spec.Columns[column].Name).Hint("Give the source table REPLICA IDENTITY FULL.")
 }

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/format"
 	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/connector/format/json/scan"
 	"github.com/asofdb/asof/exec/vector"
@@ -36,6 +37,63 @@ func newJSONValues(options connector.Options) *jsonValues {
 
 func isDecimal(t types.Type) bool { return t.Kind == types.Decimal || t.Kind == types.Numeric }
 
+// converter returns a json.Converter for a field whose schema is *field at the time.
+func (r *jsonValues) converter(t types.Type, field **connectSchema) json.Converter {
+	if t.IsTimestamp() {
+		return r.timestampConverter(t, field)
+	}
+	if !t.IsNested() {
+		return func(v *vector.Vector, x scan.Value) error { return r.append(v, *field, x) }
+	}
+	var described *connectSchema
+	parts, inner := make([]*connectSchema, len(t.Fields())), make([]json.Converter, len(t.Fields()))
+	for i, f := range t.Fields() {
+		inner[i] = r.converter(f.Type, &parts[i])
+	}
+	nested := json.Nested(t, inner...)
+	return func(v *vector.Vector, x scan.Value) error {
+		if x.Kind == scan.String {
+			return r.Text(v, (*field).logical(), x.Text)
+		}
+		if described != *field {
+			described = *field
+			for i := range parts {
+				parts[i] = described.part(t, i)
+			}
+		}
+		return nested(v, x)
+	}
+}
+
+// timestampConverter takes the usual values by itself: plain text, and a count that
+// needs no rounding and is in range.
+func (r *jsonValues) timestampConverter(t types.Type, field **connectSchema) json.Converter {
+	declared, _ := declaredUnit(t)
+	return func(v *vector.Vector, x scan.Value) error {
+		if x.Kind == scan.String && len(x.Text) > len("2006-01-02Z") && x.Text[4] == '-' {
+			if micros, err := types.ParseTimestamp(x.Text, true); err == nil {
+				v.Ints = append(v.Ints, types.RoundTimestamp(micros, t.Scale))
+				return nil
+			}
+		}
+		unit := declared
+		if f := *field; f != nil && f.meaning.kind == count {
+			if unit = f.meaning.unit; f.meaning.origin != epoch {
+				unit = 0
+			}
+		}
+		switch n, ok := x.Int(); {
+		case ok && unit == format.Milliseconds && t.Scale >= 3 && n >= types.MinTimestamp/1000 && n <= types.MaxTimestamp/1000:
+			v.Ints = append(v.Ints, n*1000)
+		case ok && unit == format.Microseconds && t.Scale >= 6 && n >= types.MinTimestamp && n <= types.MaxTimestamp:
+			v.Ints = append(v.Ints, n)
+		default:
+			return r.append(v, *field, x)
+		}
+		return nil
+	}
+}
+
 // append is a json.Converter for a field with the given schema.
 func (r *jsonValues) append(v *vector.Vector, field *connectSchema, x scan.Value) error {
 	switch t, l := v.Type, field.logical(); {
@@ -56,7 +114,7 @@ func (r *jsonValues) append(v *vector.Vector, field *connectSchema, x scan.Value
 func (r *jsonValues) string(v *vector.Vector, l Logical, text []byte) (err error) {
 	switch t := v.Type; {
 	case l.kind == decimal, l.kind == bits, l.kind == plain && t.Kind == types.Bytea:
-	case l.kind != undescribed, !isDecimal(t), r.decimals == "string":
+	case l.kind != undescribed, !isDecimal(t), r.decimals == "string", string(text) == r.placeholder:
 		return r.Text(v, l, text)
 	case string(text) == "NaN", string(text) == "Infinity" && t.Kind == types.Numeric, string(text) == "-Infinity":
 		// So decimal.handling.mode=double writes what is not a number. "Infinity" is
