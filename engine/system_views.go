@@ -23,7 +23,7 @@ var systemViews = map[string]systemView{
 	"jobs": {
 		columns: slices.Concat(
 			columnsOf(types.Text, "name", "state", "waiting_for", "last_error"),
-			columnsOf(types.Int8, "read", "emitted", "filtered", "unmatched", "waiting", "dead_letters", "skipped")),
+			columnsOf(types.Int8, "read", "emitted", "filtered", "unmatched", "waiting", "dead_letters", "skipped", "late")),
 		rows: jobRows,
 	},
 	"joins": {
@@ -95,7 +95,7 @@ func jobRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Val
 		s, _, err := j.status(ctx)
 		if err == nil {
 			err = emit(slices.Concat(texts(s.Name, s.State, s.WaitingFor, s.LastError),
-				numbers(s.Read, s.Emitted, s.Filtered, s.Unmatched, s.Waiting, s.DeadLetters, s.Skipped))...)
+				numbers(s.Read, s.Emitted, s.Filtered, s.Unmatched, s.Waiting, s.DeadLetters, s.Skipped, s.Late))...)
 		}
 		if err != nil {
 			return err

@@ -37,10 +37,15 @@ func (j *Job) reject(origin *operator.Origin, r vector.Reject, malformed bool) e
 		}
 	}
 	switch {
-	case from == nil || !malformed && j.series == nil:
+	case j.series == nil && (from == nil || !malformed):
 		return r.Err
 	case sqlerr.Transient(r.Err) || sqlerr.NeedsPerson(r.Err):
 		return r.Err // The fault is not the record's.
+	case r.Retraction && !malformed:
+		j.counts.Filtered++ // The row that it takes back has failed in the same way, and never left.
+		return nil
+	case from == nil:
+		return j.keep(DeadLetter{Reason: sqlerr.OneLine(r.Err)})
 	}
 	policy := from.OnError
 	way := "To go on without such records, give the table 'on-error' = 'skip', or for a job, 'dead-letter'."

@@ -23,6 +23,8 @@ type checkpointer struct {
 	// the next should not wait for the interval.
 	dirty, urgent bool
 	writing       bool
+	// clearing is set while a checkpoint is due, and no source is read so that the rows inside can leave.
+	clearing bool
 	// The next is due after the interval, and even if urgent not before earliest.
 	due, earliest operator.Moment
 	// cuts counts this attempt's checkpoints, and completed is the last of them that did.
@@ -36,6 +38,8 @@ type checkpointer struct {
 
 func (j *Job) considerCheckpoint() {
 	c := &j.checkpoints
+	wasClearing := c.clearing
+	c.clearing = false
 	if c.writing || j.failure != nil || c.failedInStop || j.series == nil && !j.finished {
 		return
 	}
@@ -43,12 +47,22 @@ func (j *Job) considerCheckpoint() {
 		c.dirty = c.dirty || j.sink.outbox.state().published > c.confirmed
 		c.urgent = c.urgent || j.sink.outbox.filling()
 	}
-	if !c.dirty || slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved }) {
+	if !c.dirty {
 		return
 	}
 	now := operator.Now()
 	if at := j.nextCheckpoint(); now < at {
 		j.wakeAt(at)
+		return
+	}
+	c.clearing = slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved })
+	if c.clearing != wasClearing {
+		j.wakeAt(now)
+	}
+	if c.clearing {
+		return
+	}
+	if j.fail(j.writeBack()); j.failure != nil {
 		return
 	}
 	c.dirty, c.urgent = false, false
@@ -65,6 +79,18 @@ func (j *Job) considerCheckpoint() {
 		err := protect(func() error { return j.commit(ctx, cut) })
 		return j.call(ctx, func() { j.completeCheckpoint(cut, err) })
 	})
+}
+
+// writeBack has the operators put in the store what a checkpoint must hold.
+func (j *Job) writeBack() error {
+	for _, s := range j.stages {
+		if caching, ok := s.op.(operator.Caching); ok && j.series != nil {
+			if err := caching.WriteBack(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // nextCheckpoint returns when one may be cut. Somebody who waits for it waits
@@ -96,7 +122,7 @@ func (j *Job) cut() *cut {
 	if j.series == nil {
 		return c
 	}
-	c.state = j.series.Cut()
+	c.state, j.counts.Waiting = j.series.Cut(), j.status().Waiting
 	for _, id := range slices.Sorted(maps.Keys(j.parts)) {
 		part := j.parts[id]
 		c.contents.Parts = append(c.contents.Parts, checkpoint.Part{ID: id, Fingerprint: part.Fingerprint(), Data: part.Save()})

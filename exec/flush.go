@@ -37,8 +37,8 @@ type flush struct {
 	ends map[*source][]connector.End
 	// through is no earlier than the facts up to those ends were seen, and 0 until all have answered.
 	through operator.Moment
-	// renewed is set once through has been moved past the arrival of the keys that parked facts wait for.
-	renewed bool
+	// round counts how often through has been moved on.
+	round int
 	// cut is the checkpoint that covers them, and epoch its last output; -1 until known.
 	cut   int
 	epoch int64
@@ -234,28 +234,52 @@ func (j *Job) moveFacts(f *flush) (awaited []*source, moved bool) {
 	if len(awaited) > 0 {
 		return awaited, false
 	}
-	if !f.renewed && slices.ContainsFunc(j.sources, func(s *source) bool { return s.plan.Dimension && s.plan.Table.Policy.MissWait > 0 }) {
-		f.renewed, f.through = true, operator.Now()
-		return j.moveFacts(f)
+	if awaited, moved = f.passed(j.stages[len(j.stages)-1], j.waived); !moved || f.round == j.flushRounds() {
+		return awaited, moved
 	}
-	// Going against the flow, the first hold that is not waited for has all the other facts behind it.
-	s := j.stages[len(j.stages)-1]
-	for ; s.source == nil; s = s.inputs[0] {
-		held := s.status.Hold != operator.NotHeld
-		switch {
-		case s.status.Parked > 0 && s.status.Due <= max(f.through, j.waived):
-			return []*source{s.dimension()}, false
-		case held && f.leaves(s):
-			return nil, true
-		case held && (s.status.Oldest <= f.through || f.unread()):
-			return []*source{s.dimension()}, false
-		case s.status.Oldest != 0 && s.status.Oldest <= f.through, len(s.inputs) == 0 && !s.status.Ended:
-			return nil, false
-		case len(s.inputs) == 0:
-			return nil, true
+	f.round, f.through = f.round+1, operator.Now()
+	return j.moveFacts(f)
+}
+
+// flushRounds is how many temporal joins can come to hold, or give rows that
+// were seen, later than the facts that a flush has read: those that park facts,
+// and those whose facts come out of other state. Each takes the flush another round.
+func (j *Job) flushRounds() (n int) {
+	for _, s := range j.stages {
+		if _, ok := s.op.(*operator.TemporalJoin); !ok {
+			continue
+		}
+		_, chained := s.inputs[0].op.(*operator.TemporalJoin)
+		if s.dimension().plan.Table.Policy.MissWait > 0 || s.inputs[0].source == nil && !chained {
+			n++
 		}
 	}
-	return []*source{s.source}, !f.unread()
+	return n
+}
+
+// passed reports whether the facts of a flush have gone through a stage as far
+// as they will, and if not, which sources that waits for. Going against the
+// flow, a hold that is not waited for has all the other facts behind it.
+func (f *flush) passed(s *stage, waived operator.Moment) (awaited []*source, passed bool) {
+	if s.source != nil {
+		return []*source{s.source}, !f.unread(s)
+	}
+	switch held := s.status.Hold != operator.NotHeld; {
+	case s.status.Parked > 0 && s.status.Due <= max(f.through, waived):
+		return []*source{s.dimension()}, false
+	case held && f.leaves(s):
+		return nil, true
+	case held && (s.status.Oldest <= f.through || f.unread(s)):
+		return []*source{s.dimension()}, false
+	case s.status.Oldest != 0 && s.status.Oldest <= f.through, len(s.inputs) == 0 && !s.status.Ended:
+		return nil, false
+	}
+	for _, input := range s.facts() {
+		if awaited, passed = f.passed(input, waived); !passed {
+			return awaited, false
+		}
+	}
+	return nil, true
 }
 
 // askFacts gets the present ends of the facts, and returns the sources that have yet to answer.
@@ -273,13 +297,12 @@ func (j *Job) askFacts(f *flush) (awaited []*source) {
 	return awaited
 }
 
-func (f *flush) unread() bool {
-	for s, ends := range f.ends {
-		if !s.hasReached(ends) {
-			return true
-		}
+// unread reports whether any facts of the flush that lead to a stage have yet to be read.
+func (f *flush) unread(s *stage) bool {
+	if s.source != nil {
+		return !s.source.hasReached(f.ends[s.source])
 	}
-	return false
+	return slices.ContainsFunc(s.facts(), f.unread)
 }
 
 // leaves reports whether the flush does not wait for the fact that a join holds.

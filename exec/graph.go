@@ -30,6 +30,8 @@ type stage struct {
 	transforms []operator.Transform
 	next       *stage
 	port       int
+	// ofDimension is set if the rows end up in the dimension of a temporal join.
+	ofDimension bool
 	// status is what op said after the last step.
 	status operator.Status
 	ports  []operator.Progress
@@ -74,7 +76,15 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 			return nil, err
 		}
 	}
-	batchSize := config.BatchSize.Get(j.spec.Settings)
+	env := j.env()
+	add := func(id string) func(operator.Operator, error) (*stage, error) {
+		return func(op operator.Operator, err error) (*stage, error) {
+			if err != nil {
+				return nil, err
+			}
+			return j.addOperator(id, op, inputs...)
+		}
+	}
 	switch n := node.(type) {
 	case *planner.Scan:
 		return j.addSource(n)
@@ -85,38 +95,65 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 		project, err := operator.NewProject(n.Exprs)
 		return inputs[0].then(project), err
 	case *planner.Values:
-		return j.addOperator("values", operator.NewValues(n, batchSize))
+		return add(n.ID)(operator.NewValues(n, env.BatchSize), nil)
 	case *planner.Sort:
-		return j.addOperator("", operator.NewSort(n, batchSize), inputs...)
+		return add("")(operator.NewSort(n, env), nil)
 	case *planner.Limit:
-		return j.addOperator("", operator.NewLimit(n), inputs...)
+		return add("")(operator.NewLimit(n), nil)
+	case *planner.Union:
+		return add("")(operator.NewUnion(len(inputs)), nil)
+	case *planner.TimeWindows:
+		return add("")(operator.NewTimeWindows(n, env))
+	case *planner.Expand:
+		return add("")(operator.NewExpand(n, env))
+	case *planner.Over:
+		return add("")(operator.NewOver(n, env))
+	case *planner.Aggregate:
+		return add(n.ID)(operator.NewAggregate(n, env))
+	case *planner.Sessions:
+		return add(n.ID)(operator.NewSessions(n, env))
+	case *planner.Join:
+		return add(n.ID)(operator.NewJoin(n, env))
+	case *planner.Rank:
+		return add(n.ID)(operator.NewRank(n, env))
 	case *planner.Normalize:
 		store, err := j.needStore()
 		if err != nil {
 			return nil, err
 		}
-		var op operator.Operator
 		if n.Final {
-			op, err = operator.NewFinalRows(n, store, batchSize, j.rejectChange)
-		} else {
-			op, err = operator.NewNormalize(n, store, batchSize, j.rejectChange)
+			return add("")(operator.NewFinalRows(n, store, env.BatchSize, env.Reject))
 		}
-		if err != nil {
-			return nil, err
-		}
-		return j.addOperator(n.ID, op, inputs...)
+		return add(n.ID)(operator.NewNormalize(n, store, env.BatchSize, env.Reject))
 	case *planner.TemporalJoin:
-		c := operator.JoinConfig{QueueRows: 4 * batchSize, Reject: j.rejectVersion, Log: j.spec.Log}
-		if j.series != nil {
+		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Reject: j.rejectVersion, Log: env.Log}
+		if env.Durable {
 			c.Store = j.store
 		}
-		join, err := operator.NewTemporalJoin(n, c)
-		if err != nil {
-			return nil, err
-		}
-		return j.addOperator(n.ID, join, inputs...)
+		inputs[planner.DimensionPort].feedDimension()
+		return add(n.ID)(operator.NewTemporalJoin(n, c))
 	}
 	return nil, fmt.Errorf("exec: no operator for %T", node)
+}
+
+func (j *Job) env() operator.Env {
+	s := j.spec.Settings
+	env := operator.Env{
+		Store: j.needStore, Durable: j.series != nil, BatchSize: config.BatchSize.Get(s), Memory: config.OperatorCacheSize.Get(s),
+		Reject: j.rejectChange, Log: j.spec.Log,
+	}
+	if env.Durable {
+		env.TTL = config.StateTTL.Get(s)
+	}
+	return env
+}
+
+// feedDimension marks a stage, and all that feeds it, as on the way to a dimension port.
+func (s *stage) feedDimension() {
+	s.ofDimension = true
+	for _, input := range s.inputs {
+		input.feedDimension()
+	}
 }
 
 func (s *stage) then(t operator.Transform) *stage {

@@ -13,10 +13,10 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// Counts accounts for every fact: Read is the sum of the others. A bad record
-// of a dimension counts as read too.
+// Counts accounts for every fact. In a plan that makes at most one row of each,
+// Read is the sum of the others. A bad record of a dimension counts as read too.
 type Counts struct {
-	Read, Emitted, Filtered, Unmatched, Waiting, DeadLetters, Skipped int64
+	Read, Emitted, Filtered, Unmatched, Waiting, DeadLetters, Skipped, Late int64
 }
 
 // Status describes a job at one moment.
@@ -40,6 +40,7 @@ func (j *Job) Status(ctx context.Context) (status Status, err error) {
 
 func (j *Job) status() Status {
 	status := Status{Counts: j.counts}
+	status.Waiting = 0
 	for _, s := range j.stages {
 		if join, ok := s.op.(*operator.TemporalJoin); ok {
 			stats := join.Stats()

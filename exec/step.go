@@ -5,6 +5,7 @@ import (
 
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/exec/operator"
+	"github.com/asofdb/asof/planner"
 )
 
 // task is one batch's way through a stage.
@@ -52,20 +53,26 @@ func (j *Job) step() (worked bool, err error) {
 
 // paused reports whether a stage must not send anything on.
 func (j *Job) paused(s *stage) bool {
-	switch {
-	case s.next == nil:
+	if s.next == nil {
 		return true
+	}
+	_, intoJoin := s.next.op.(*operator.TemporalJoin)
+	next := s.next.status
+	blocked := next.Full && !(intoJoin && s.ofDimension) || s.port < len(next.Blocked) && next.Blocked[s.port]
+	switch {
 	case s.status.Unsaved:
-		// A full outbox empties only after a checkpoint, which waits for these rows.
-		return s.next.status.Full
+		// A checkpoint waits for these rows, and a full outbox or queue of facts may wait for a checkpoint.
+		return blocked && !(intoJoin && j.checkpoints.clearing)
 	case j.pace == paused || j.series != nil && j.series.Backlogged():
 		return true
-	case s.port != 0:
-		return false
+	case s.source != nil && j.checkpoints.clearing:
+		return true
+	case s.ofDimension:
+		return blocked
 	case j.pace == draining && s.source != nil:
 		return true
 	}
-	return s.next.status.Full || j.sink != nil && j.sink.outbox.full()
+	return blocked || j.sink != nil && j.sink.outbox.full()
 }
 
 // gather returns the batches that a stage has ready.
@@ -127,20 +134,21 @@ func (s *stage) work(t *task) {
 		transform.Apply(t.Batch)
 	}
 	s.next.op.Prepare(s.port, t.Batch)
-	if s.port != 0 {
+	if s.ofDimension {
 		t.malformed = len(t.Rejects)
 	}
 }
 
 // account counts what became of a batch's rows, and deals with the bad ones.
 func (j *Job) account(s *stage, t task) error {
-	if s.port == 0 {
-		j.counts.Read += int64(t.read)
-	} else {
+	if s.ofDimension {
 		j.counts.Read += int64(len(t.Rejects))
+	} else {
+		j.counts.Read += int64(t.read)
+		j.counts.Filtered += t.Filtered
+		j.counts.Unmatched += t.Unmatched
+		j.counts.Late += t.Late
 	}
-	j.counts.Filtered += t.Filtered
-	j.counts.Unmatched += t.Unmatched
 	if s.next.next == nil {
 		j.counts.Emitted += int64(t.Len)
 	}
@@ -149,7 +157,7 @@ func (j *Job) account(s *stage, t task) error {
 			return err
 		}
 	}
-	t.Filtered, t.Unmatched, t.Rejects = 0, 0, nil
+	t.Filtered, t.Unmatched, t.Late, t.Rejects = 0, 0, 0, nil
 	return nil
 }
 
@@ -165,7 +173,7 @@ func (j *Job) tend(s *stage) (unblocked bool) {
 	if s.status.Parked > 0 && j.pace != paused {
 		j.wakeAt(s.dimension().askBy(s.status.Due))
 	}
-	return before.Full && !s.status.Full
+	return before.Full && !s.status.Full || before.Blocked != s.status.Blocked || before.Ended != s.status.Ended
 }
 
 // dimension returns the source on a join's second port.
@@ -183,8 +191,24 @@ func (s *stage) progress() operator.Progress {
 		return s.source.progress()
 	}
 	p := operator.Progress{Ended: s.status.Ended}
-	if len(s.inputs) > 0 && s.status.Oldest == 0 && s.status.Parked == 0 {
-		p.IdleSince = s.inputs[0].progress().IdleSince
+	if s.status.Oldest != 0 || s.status.Parked > 0 {
+		return p
+	}
+	for _, input := range s.facts() {
+		if of := input.progress(); of.IdleSince != 0 {
+			p.IdleSince = max(p.IdleSince, of.IdleSince)
+		} else if !of.Ended {
+			p.IdleSince = 0
+			break
+		}
 	}
 	return p
+}
+
+// facts returns the inputs of a stage, but for a dimension.
+func (s *stage) facts() []*stage {
+	if _, ok := s.op.(*operator.TemporalJoin); ok {
+		return s.inputs[:planner.DimensionPort]
+	}
+	return s.inputs
 }

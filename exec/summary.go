@@ -37,8 +37,6 @@ func summaryOf(parts []checkpoint.Part) (s summary, err error) {
 // SavedCounts returns a job's counts as of a checkpoint.
 func SavedCounts(from *checkpoint.Contents) (Counts, error) {
 	s, err := summaryOf(from.Parts)
-	c := &s.counts
-	c.Waiting = c.Read - c.Emitted - c.Filtered - c.Unmatched - c.DeadLetters - c.Skipped
 	return s.counts, err
 }
 
@@ -46,7 +44,7 @@ func (*summary) Fingerprint() string { return "" }
 
 func (s *summary) fields() []*int64 {
 	c := &s.counts
-	return []*int64{&c.Read, &c.Emitted, &c.Filtered, &c.Unmatched, &c.DeadLetters, &c.Skipped}
+	return []*int64{&c.Read, &c.Emitted, &c.Filtered, &c.Unmatched, &c.DeadLetters, &c.Skipped, &c.Late, &c.Waiting}
 }
 
 func (s *summary) Save() []byte {

@@ -137,7 +137,7 @@ func assign(it item, to TableColumn) (scalar.Expr, error) {
 }
 
 func (w *insertion) values() (Node, error) {
-	n := &Values{}
+	n := &Values{ID: "values"}
 	for _, c := range pick(w.table.Columns, w.table.Writable()) {
 		n.Columns = append(n.Columns, Column{Name: c.Name, Type: c.Type})
 	}

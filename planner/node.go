@@ -18,7 +18,7 @@ func (s Scan) reading(declared []int, watermark bool) *Scan {
 	s.Columns = make([]Column, len(declared))
 	s.Output = make([]scalar.Expr, len(declared))
 	for i, d := range declared {
-		s.Columns[i] = Column{t.Columns[d].Name, t.Columns[d].Type, watermark && d == t.Watermark.Column}
+		s.Columns[i] = Column{Name: t.Columns[d].Name, Type: t.Columns[d].Type, Watermarked: watermark && d == t.Watermark.Column}
 		s.Output[i] = t.value(d)
 	}
 	if watermark {

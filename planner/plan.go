@@ -24,6 +24,11 @@ type Properties struct {
 	Stream  types.Stream
 	// Key lists columns whose values no two rows share, if any are known.
 	Key []int
+	// Single is set if there is at most one row.
+	Single bool
+
+	// spareKey is another key, for a projection that leaves out part of the first.
+	spareKey []int
 }
 
 // Props implements Node.
@@ -53,6 +58,10 @@ type Column struct {
 	Type types.Type
 	// Watermarked is set if the edge's watermark is about this column.
 	Watermarked bool
+
+	// closes is set if the watermark closes the groups of this column, closesAfter their value.
+	closes      bool
+	closesAfter int64
 }
 
 // Scan reads a table. No two ports share one, so pausing it pauses one port.
@@ -86,6 +95,7 @@ func (s *Scan) DecodedKey() []int { return positions(s.Table.Key, s.Read) }
 // Values is a fixed list of rows, such as the one empty row under SELECT 1.
 type Values struct {
 	Properties
+	ID string
 	// Rows holds expressions that read no column.
 	Rows [][]scalar.Expr
 }

@@ -35,7 +35,7 @@ func (s selection) project() *Project {
 
 func (b *binder) query(stmt *ast.Select) (selection, error) {
 	b.noteHints(stmt.Hints)
-	from := relation{node: &Values{Rows: [][]scalar.Expr{{}}}}
+	from := relation{node: &Values{ID: "values", Rows: [][]scalar.Expr{{}}}}
 	var err error
 	if stmt.From != nil {
 		if from, err = b.from(stmt.From); err != nil {

@@ -18,8 +18,8 @@ type Batch struct {
 	Origin *Origin
 	// Interleaved is set if the source has other partitions, which are read in no fixed order with this one.
 	Interleaved bool
-	// Filtered and Unmatched count the rows dropped since the job last took count.
-	Filtered, Unmatched int64
+	// Filtered, Unmatched and Late count the rows dropped since the job last took count.
+	Filtered, Unmatched, Late int64
 	// Err is a fault that is no row's, and fails the job.
 	Err error
 

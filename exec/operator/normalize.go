@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/vector"
@@ -27,7 +26,7 @@ type Normalize struct {
 	batches   Batches
 	carrier   *carrier
 
-	queue []*Batch
+	queue Backlog
 	// next is the first row of queue[0] that has not been applied.
 	next      int
 	truncates truncates
@@ -49,7 +48,7 @@ func (n *Normalize) Prepare(_ int, b *Batch) { encodeKeyed(b, n.prefix, n.key) }
 
 // Push implements Operator.
 func (n *Normalize) Push(_ int, b *Batch) error {
-	n.queue = append(n.queue, b)
+	n.queue.Push(b)
 	return nil
 }
 
@@ -69,8 +68,8 @@ func (n *Normalize) Pull(Inputs) (*Batch, error) {
 	}
 	if n.next == in.Len {
 		out.Watermark = in.Watermark
-		in.Release()
-		n.queue, n.next = n.queue[1:], 0
+		n.queue.Pop().Release()
+		n.next = 0
 	}
 	return out, errors.Join(err, decodeInto(out, c.rows, n.columns))
 }
@@ -157,20 +156,10 @@ func (n *Normalize) truncate(c *changes) error {
 }
 
 // Tend implements Operator.
-func (n *Normalize) Tend(in Inputs) Status {
-	if len(n.queue) == 0 {
-		return Status{Ended: in.Ports[0].Ended}
-	}
-	oldest := slices.MinFunc(n.queue, func(a, b *Batch) int { return int(a.Seen - b.Seen) })
-	return Status{Full: true, Unsaved: true, Oldest: oldest.Seen}
-}
+func (n *Normalize) Tend(in Inputs) Status { return n.queue.Status(in) }
 
 // Close implements Operator.
-func (n *Normalize) Close() {
-	for _, b := range n.queue {
-		b.Release()
-	}
-}
+func (n *Normalize) Close() { n.queue.Release() }
 
 // Fingerprint implements Checkpointed.
 func (n *Normalize) Fingerprint() string {

@@ -80,8 +80,9 @@ const (
 
 // Status is what an operator tells the job after each step.
 type Status struct {
-	// Full pauses what feeds port 0.
-	Full bool
+	// Full pauses what feeds the operator, but for a dimension. Blocked pauses only port 0 or 1.
+	Full    bool
+	Blocked [2]bool
 	// Ended is set once the operator will give no more rows.
 	Ended bool
 	// Unsaved puts off a checkpoint: the operator holds rows that one would

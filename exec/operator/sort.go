@@ -27,8 +27,8 @@ type sortedRow struct {
 }
 
 // NewSort returns an empty Sort.
-func NewSort(plan *planner.Sort, batchSize int) *Sort {
-	return &Sort{plan: plan, columns: plan.Types(), batchSize: batchSize}
+func NewSort(plan *planner.Sort, env Env) *Sort {
+	return &Sort{plan: plan, columns: plan.Types(), batchSize: env.BatchSize}
 }
 
 // Push implements Operator.

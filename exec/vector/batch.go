@@ -47,6 +47,8 @@ type Failure struct {
 type Reject struct {
 	Record int32
 	Err    error
+	// Retraction is set if the row was one that takes another back.
+	Retraction bool
 }
 
 // Reset empties b and takes back the vectors that it gave out.
@@ -144,7 +146,7 @@ func (b *Batch) DropFailed() {
 			keep = append(keep, row)
 			continue
 		}
-		reject := Reject{Record: -1, Err: failures[0].Err}
+		reject := Reject{Record: -1, Err: failures[0].Err, Retraction: b.Kind(int(row)).Removes()}
 		if len(b.Records) > 0 {
 			reject.Record = b.Records[row]
 		}

@@ -177,6 +177,11 @@ type Call struct {
 	Pos  sqlerr.Pos
 	Name Ident
 	Args []Expr
+	// The rest is for aggregate and window functions. Star is set by f(*).
+	Star, Distinct bool
+	OrderBy        []OrderItem
+	Filter         Expr
+	Over           *Over
 }
 
 func (e *Literal) Position() sqlerr.Pos    { return e.Pos }

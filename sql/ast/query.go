@@ -2,13 +2,24 @@ package ast
 
 import "github.com/asofdb/asof/sql/sqlerr"
 
-// Select is a query. A clause that was left out is nil.
+// Select is a query. A clause that was left out is nil. One with Set or Values
+// has only With, OrderBy, Limit and Offset besides. A query in parentheses that
+// gets a second of one of those is the SELECT * of a Subquery.
 type Select struct {
-	Pos   sqlerr.Pos
-	Items []SelectItem
+	Pos  sqlerr.Pos
+	With []CommonTable
+	Set  *SetOperation
+	// Values has rows of one length.
+	Values [][]Expr
+	// Distinct is set by DISTINCT, with or without ON.
+	Distinct   bool
+	DistinctOn []Expr
+	Items      []SelectItem
 	// From holds a list of tables as a chain of CrossJoin.
 	From    TableExpr
 	Where   Expr
+	GroupBy []Expr
+	Having  Expr
 	OrderBy []OrderItem
 	// Limit is from LIMIT or FETCH FIRST. LIMIT ALL is a Null literal.
 	Limit  Expr
@@ -34,7 +45,7 @@ type OrderItem struct {
 	NullsFirst bool
 }
 
-// TableExpr is a *TableRef, a *Subquery or a *Join.
+// TableExpr is a *TableRef, a *Subquery, a *Join, a *TableFunction or a *TimeWindows.
 type TableExpr interface {
 	Node
 	tableExpr()
@@ -45,6 +56,8 @@ type TableRef struct {
 	Pos   sqlerr.Pos
 	Name  TableName
 	Alias Ident
+	// Columns are new names for the first columns.
+	Columns []Ident
 	// Options are those of an OPTIONS hint after the name.
 	Options []Option
 	// AsOf is the expression of FOR SYSTEM_TIME AS OF, or nil. The parser takes
@@ -54,9 +67,11 @@ type TableRef struct {
 
 // Subquery is a query in FROM. Its alias may be left out.
 type Subquery struct {
-	Pos   sqlerr.Pos
-	Query *Select
-	Alias Ident
+	Pos     sqlerr.Pos
+	Query   *Select
+	Alias   Ident
+	Columns []Ident
+	Lateral bool
 }
 
 // JoinKind says which rows without a match a join keeps.

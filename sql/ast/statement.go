@@ -71,6 +71,8 @@ type CreateMaterializedView struct {
 	IfNotExists bool
 	Columns     []Ident
 	Query       *Select
+	// EmitOnClose is set by EMIT ON WINDOW CLOSE after the query.
+	EmitOnClose bool
 }
 
 // ObjectKind is a kind of thing in the catalog.
@@ -81,10 +83,13 @@ const (
 	Table ObjectKind = iota
 	MaterializedView
 	Job
+	View
 )
 
 // String returns the kind's keywords, in upper case.
-func (k ObjectKind) String() string { return [...]string{"TABLE", "MATERIALIZED VIEW", "JOB"}[k] }
+func (k ObjectKind) String() string {
+	return [...]string{"TABLE", "MATERIALIZED VIEW", "JOB", "VIEW"}[k]
+}
 
 // Drop is DROP. The name of a job has no schema.
 type Drop struct {

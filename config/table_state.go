@@ -1,0 +1,14 @@
+package config
+
+// The settings of the state of aggregates, joins and ranks.
+var (
+	OperatorCacheSize = define(size(1, tb), 512*mb, setting{
+		name:        "state.operator-cache-size",
+		description: "How much of its state an aggregate, a join, a rank or a sort keeps in memory. The rest is on disk.",
+	})
+	// StateTTL is 0 for no limit.
+	StateTTL = define(duration(0, 36500*day), 0, setting{
+		name:        "table.exec.state.ttl",
+		description: "How long an aggregate, a join or a rank keeps a key after it last changed. Zero is for ever.",
+	})
+)
