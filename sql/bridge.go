@@ -147,9 +147,11 @@ func (p *parser) delete() *ast.Delete { return cross(p, p.carryDelete, (*convert
 
 // expression parses one expression on its own. A lone placeholder leaves TiDB
 // nothing to do, which makes long lists of literals cheap.
-func (p *parser) expression() ast.Expr {
+func (p *parser) expression() ast.Expr { return p.expressionOf(p.carryExpr) }
+
+func (p *parser) expressionOf(carry func()) ast.Expr {
 	m := p.mark()
-	p.carryExpr()
+	carry()
 	if len(p.pieces) > m.pieces+1 {
 		return convertSince(p, m, (*converter).exprText)
 	}

@@ -23,15 +23,13 @@ var (
 	aggregates = wordSet(`count sum avg min max bool_and bool_or every array_agg string_agg json_agg jsonb_agg
 		stddev stddev_pop stddev_samp variance var_pop var_samp listagg`)
 	// keywordFunctions can have keywords among their arguments, as in
-	// SUBSTRING(s FROM 2). argumentKeywords are those keywords.
-	keywordFunctions = wordSet("substring trim overlay floor ceil ceiling try_cast treat")
-	argumentKeywords = wordSet("from for both leading trailing placing similar to as")
+	// FLOOR(t TO HOUR). argumentKeywords are those keywords.
+	keywordFunctions = wordSet("floor ceil ceiling treat")
+	argumentKeywords = wordSet("to as")
 
 	unbuiltOperands = []unbuilt{
 		{"exists (", "EXISTS", subqueryHint},
 		{"array (", "ARRAY of a subquery", subqueryHint},
-		{"extract (", "EXTRACT", "Cast the value to date or to time for that part of it."},
-		{"position (", "POSITION", "To test for a substring, use LIKE."},
 		{"operator (", "OPERATOR()", "Write the operator alone."},
 	}
 	unbuiltCallClauses = []unbuilt{
@@ -56,6 +54,7 @@ func (p *parser) carryOperand() {
 		p.carryConstructor()
 	case p.at("any (") || p.at("some (") || p.at("all ("):
 		p.carryQuantifier()
+	case p.carryKeywordCall():
 	case valueKeywords[t.syntax()]:
 		p.carryValueKeyword()
 	case t.isName() && p.atTypedLiteral():
@@ -218,7 +217,7 @@ func (p *parser) carryCall(call *ast.Call) {
 	}
 	refuseKeyword := func() {
 		if word := p.peek(0).syntax(); keywordFunctions[name] && argumentKeywords[word] {
-			fail(notSupported(p.pos(), strings.ToUpper(word)+" in the arguments of "+name, "Only a list of arguments with commas is read."))
+			fail(notSupported(p.pos(), strings.ToUpper(word)+" in the arguments of "+name, "To round a time down, use date_trunc('hour', t)."))
 		}
 	}
 	p.enter()

@@ -44,9 +44,6 @@ const collationHint = "Text is always compared byte by byte, as in the C collati
 
 var unbuiltOperators = []unbuilt{
 	{"collate", "", collationHint},
-	{"at time zone", "", "Cast between timestamp and timestamptz, which converts in UTC."},
-	{"similar to", "", "Use LIKE."},
-	{"not similar to", "SIMILAR TO", "Use LIKE."},
 	{"overlaps", "", "Compare the ends of the periods."},
 	{"operator (", "OPERATOR()", "Write the operator alone."},
 }
@@ -168,7 +165,7 @@ func (p *parser) carryPrefixOperator() {
 	p.await(otherLevel, true)
 }
 
-func (p *parser) carryPostfix(lowerBound bool) bool {
+func (p *parser) carryTightPostfix() bool {
 	switch {
 	case p.at("::"):
 		p.carryCast(&ast.Cast{Pos: p.next().pos(), Type: p.typeName()})
@@ -176,6 +173,17 @@ func (p *parser) carryPostfix(lowerBound bool) bool {
 		p.carrySubscript()
 	case p.at("."):
 		p.carryField()
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *parser) carryPostfix(lowerBound bool) bool {
+	switch {
+	case p.carryTightPostfix():
+	case p.at("at time zone"):
+		p.carryTimeZone()
 	case lowerBound || p.peek(0).kind != wordToken || p.atDistinct():
 		return false
 	case p.at("is") || p.at("isnull") || p.at("notnull"):
@@ -262,7 +270,7 @@ func (p *parser) carryInfix(lowerBound bool) bool {
 		p.carryOperator()
 	case p.at("is"): // the other tests are postfix
 		p.carryDistinct()
-	case !lowerBound && (p.at("like") || p.at("ilike") || p.at("not like") || p.at("not ilike")):
+	case !lowerBound && (p.at("like") || p.at("ilike") || p.at("not like") || p.at("not ilike") || p.at("similar to") || p.at("not similar to")):
 		p.carryLike()
 	case !lowerBound && (p.at("between") || p.at("not between")):
 		p.carryBetween()
@@ -293,11 +301,11 @@ func (p *parser) carryDistinct() {
 	p.await(isLevel, true)
 }
 
-// carryLike writes a [NOT] LIKE or ILIKE b as a like (b), since MySQL's pattern
+// carryLike writes a [NOT] LIKE, ILIKE or SIMILAR TO b as a like (b), since MySQL's pattern
 // is one operand with no operators.
 func (p *parser) carryLike() {
 	p.finish(likeLevel)
-	note := &likeNote{Like: &ast.Like{Pos: p.pos(), Not: p.accept("not"), IgnoreCase: p.next().text == "ilike"}}
+	note := &likeNote{Like: &ast.Like{Pos: p.pos(), Not: p.accept("not"), Similar: p.accept("similar"), IgnoreCase: p.next().text == "ilike"}}
 	p.emitNoted("like (", note)
 	p.await(likeLevel, true)
 	p.innermost().like = note

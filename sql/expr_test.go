@@ -197,3 +197,18 @@ func TestNestedValuesGroupAsInPostgres(t *testing.T) {
 		assert.Equal(t, want, show(parseOne[*ast.Select](t, "SELECT "+text).Items[0].Expr), text)
 	}
 }
+
+func TestKeywordArgumentsBecomeCalls(t *testing.T) {
+	for text, want := range map[string]string{
+		"EXTRACT(Year FROM a + b)":                 "extract('year', (a + b))",
+		"position(a || b IN c)":                    "position(c, (a || b))",
+		"substring(a FOR 2 FROM 3)":                "substring(a, 3, 2)",
+		"substring(a FOR 2)":                       "substring(a, 1, (2::integer))",
+		"overlay(a PLACING b FROM 1 FOR 2)":        "overlay(a, b, 1, 2)",
+		"trim(LEADING 'x' FROM a) || trim(a, b)":   "(ltrim(a, 'x') || btrim(a, b))",
+		"a + b::date AT TIME ZONE c[1]::text || d": "((a + timezone((c[1]::text), (b::date))) || d)",
+		"a AT TIME ZONE b AT TIME ZONE c":          "timezone(c, timezone(b, a))",
+	} {
+		assert.Equal(t, want, show(parseOne[*ast.Select](t, "SELECT "+text).Items[0].Expr), text)
+	}
+}

@@ -102,3 +102,19 @@ func member(c *scalar.Call, args []node) node {
 		}
 	})(c, args[:1])
 }
+
+// extreme builds GREATEST or LEAST, which keeps a value if it compares as sign.
+func extreme(sign int) builder {
+	return lenient(func(c *scalar.Call) kernel {
+		order := orderingOf(c.T)
+		return toValue(func(args []operand, i int) types.Value {
+			best := args[0]
+			for _, x := range args[1:] {
+				if best.null(i) || !x.null(i) && order(x, i, best, i) == sign {
+					best = x
+				}
+			}
+			return best.value(i)
+		})
+	})
+}

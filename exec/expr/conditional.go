@@ -5,6 +5,7 @@ import (
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 // connective builds AND, which the first false decides, or OR, which the first true does.
@@ -140,4 +141,9 @@ func with(_ *scalar.Call, args []node) node {
 
 func subject(*scalar.Call, []node) node {
 	return func(f *frame, _ vector.Bitmap) operand { return f.subject }
+}
+
+func raise(c *scalar.Call, _ []node) node {
+	code, message := c.Args[0].(*scalar.Const).Value.Bytes, c.Args[1].(*scalar.Const).Value.Bytes
+	return failingNode(c.T, sqlerr.New(sqlerr.Code(code), "%s", message))
 }

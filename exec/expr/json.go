@@ -93,6 +93,27 @@ func jsonPath(c *scalar.Call) kernel {
 	})
 }
 
+// jsonScalar follows the keys and indexes in its arguments, and gives only a scalar.
+func jsonScalar(c *scalar.Call) kernel {
+	return fromJSON(c, func(args []operand, i int) types.JSON {
+		j := args[0].json(i)
+		for _, step := range args[1:] {
+			if step.Type.Kind == types.Text {
+				j = j.Field(step.bytes(i))
+			} else {
+				j = jsonElement(j, step.int(i))
+			}
+			if j == nil {
+				return nil
+			}
+		}
+		if j.Kind() >= types.JSONArray {
+			return nil
+		}
+		return j
+	})
+}
+
 func jsonContains(c *scalar.Call) kernel {
 	container, part := containerFirst(c)
 	return toSlot(func(args []operand, i int) (int64, error) {

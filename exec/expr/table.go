@@ -17,6 +17,9 @@ var builders = map[string]builder{
 	"is_false": test(func(x operand, i int) bool { return !x.null(i) && x.int(i) == 0 }),
 	"case":     choose,
 	"coalesce": coalesce,
+	"greatest": extreme(1),
+	"least":    extreme(-1),
+	"raise":    raise,
 	"with":     with,
 	"subject":  subject,
 	"identity": identity,
@@ -99,6 +102,7 @@ var builders = map[string]builder{
 	"array_overlaps": typed(arrayOverlaps),
 
 	"json_step":     typed(jsonStep),
+	"json_scalar":   typed(jsonScalar),
 	"json_path":     typed(jsonPath),
 	"json_contains": typed(jsonContains),
 }

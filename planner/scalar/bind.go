@@ -2,7 +2,6 @@ package scalar
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -17,6 +16,11 @@ type Scope interface {
 // Bind types e. A bare string or NULL stays a Const of kind Unknown, to which
 // Assign, Condition or Resolved gives a type.
 func Bind(e ast.Expr, scope Scope) (Expr, error) {
+	if x, ok := scope.(Extension); ok {
+		if bound, err := x.Extend(e); bound != nil || err != nil {
+			return bound, err
+		}
+	}
 	b := binder{scope}
 	switch e := e.(type) {
 	case *ast.Literal:
@@ -36,6 +40,8 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 		return b.cast(e)
 	case *ast.Constructor:
 		return b.construct(e)
+	case *ast.JSONValue:
+		return b.jsonValue(e)
 	case *ast.Subscript:
 		return b.subscript(e)
 	case *ast.Field:
@@ -66,7 +72,7 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 	case *ast.Between:
 		return negateIf(e.Not)(b.between(e))
 	case *ast.Like:
-		if q, ok := e.Pattern.(*ast.Quantifier); ok && e.Escape == nil {
+		if q, ok := e.Pattern.(*ast.Quantifier); ok && e.Escape == nil && !e.Similar {
 			return b.quantified(likeOperator(e), e.Not, e.Pos, e.Operand, q)
 		}
 		return negateIf(e.Not)(b.like(e))
@@ -131,20 +137,6 @@ func asExpr(c *Call, err error) (Expr, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-func (b binder) call(e *ast.Call) (Expr, error) {
-	switch name := e.Name.Name; {
-	case name == "coalesce" && len(e.Args) > 0:
-		return b.coalesce(e)
-	case name == "nullif" && len(e.Args) == 2:
-		return b.nullIf(e)
-	case name == "coalesce" || name == "nullif":
-		return nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of arguments for %s", strings.ToUpper(name)).
-			At(e.Pos).Hint("Write COALESCE(a, b, ...) or NULLIF(a, b).")
-	default:
-		return b.apply(name, e.Pos, e.Args...)
-	}
 }
 
 // logic binds a form whose arguments are all conditions.
@@ -219,12 +211,19 @@ func (b binder) like(e *ast.Like) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	rewriter, parts := "like_escape", []operand{args[1]}
+	if e.Similar {
+		rewriter = "similar_to_escape"
+	}
 	if e.Escape != nil {
 		escape, err := b.operands(e.Escape)
 		if err != nil {
 			return nil, err
 		}
-		if args[1].Expr, err = apply("like_escape", e.Pos, args[1], escape[0]); err != nil {
+		parts = append(parts, escape[0])
+	}
+	if e.Similar || e.Escape != nil {
+		if args[1].Expr, err = apply(rewriter, e.Pos, parts...); err != nil {
 			return nil, err
 		}
 	}
@@ -232,6 +231,9 @@ func (b binder) like(e *ast.Like) (Expr, error) {
 }
 
 func likeOperator(e *ast.Like) string {
+	if e.Similar {
+		return "~"
+	}
 	if e.IgnoreCase {
 		return "~~*"
 	}

@@ -83,7 +83,7 @@ func TestErrorsPointAtTheirCauseAndGiveAHint(t *testing.T) {
 		{"id # 1", "#", "42883", "operator does not exist: bigint # integer", "The operators are"},
 		{"'1' * '2'", "*", "42725", "operator is not unique: unknown * unknown", "Cast"},
 		{"1 + lowr(name)", "lowr", "42883", "function lowr(text) does not exist", `"lower"`},
-		{"md5(name)", "md5", "42883", "function md5(text) does not exist", "coalesce"},
+		{"levenshtein(name)", "levenshtein", "42883", "function levenshtein(text) does not exist", "docs/functions.md"},
 		{"lower(id)", "lower", "42883", "function lower(bigint) does not exist", "lower(text)"},
 		{"at > 'soon'", "'soon'", "22007", `invalid input syntax for type timestamp: "soon"`, "2026-01-31"},
 		{"ok AND qty", "qty", "42804", "argument of AND must be type boolean, not type integer", "Compare"},

@@ -172,6 +172,14 @@ func cast(e operand, to types.Type, pos sqlerr.Pos) (Expr, error) {
 	return convertTo(explicitCast, e, to)
 }
 
+// attempt applies a cast that gives NULL in place of an error.
+func attempt(e Expr, to types.Type) Expr {
+	if e.Type() == to {
+		return e
+	}
+	return tryCast.call(to, e)
+}
+
 func castHint(from, to types.Type) string {
 	if from.IsInteger() && to.IsTimestamp() {
 		return "Use TO_TIMESTAMP_LTZ(n, 0) for seconds since 1970, or TO_TIMESTAMP_LTZ(n, 3) for milliseconds."

@@ -163,16 +163,17 @@ func (b binder) branches(e *ast.Case, condition func(when sqlerr.Pos, test opera
 	return caseForm.call(values[0].Type(), append(args, values[0])...), nil
 }
 
-func (b binder) coalesce(e *ast.Call) (Expr, error) {
+// among binds a form that gives one of its arguments.
+func (b binder) among(form *Function, e *ast.Call) (Expr, error) {
 	args, err := b.operands(e.Args...)
 	if err != nil {
 		return nil, err
 	}
-	values, err := unify("COALESCE", args)
+	values, err := unify(form.Name, args)
 	if err != nil {
 		return nil, err
 	}
-	return coalesceForm.call(values[0].Type(), values...), nil
+	return form.call(values[0].Type(), values...), nil
 }
 
 func (b binder) nullIf(e *ast.Call) (Expr, error) {

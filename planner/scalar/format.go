@@ -158,6 +158,8 @@ func ownName(e ast.Expr) (string, bool) {
 		return e.Column.Name, true
 	case *ast.Call:
 		return e.Name.Name, true
+	case *ast.JSONValue:
+		return "json_value", true
 	case *ast.Field:
 		return e.Name.Name, true
 	case *ast.Subscript:

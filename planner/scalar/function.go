@@ -7,7 +7,7 @@ import (
 )
 
 // Function is a row in the table of functions and operators: one overload.
-// Unless it is one of the special forms, a NULL argument gives a NULL result.
+// Unless its line of the reference page says otherwise, a NULL argument gives NULL.
 type Function struct {
 	Name string
 	// Args and Returns say Numeric for both kinds of exact number.
@@ -79,6 +79,12 @@ var (
 	// The arguments of caseForm are pairs of condition and result, then the ELSE.
 	caseForm     = &Function{Name: "CASE", Kernel: "case", Total: true}
 	coalesceForm = &Function{Name: "COALESCE", Kernel: "coalesce", Total: true}
+	greatestForm = &Function{Name: "GREATEST", Kernel: "greatest", Total: true}
+	leastForm    = &Function{Name: "LEAST", Kernel: "least", Total: true}
+	// The arguments of raiseForm are two Consts: a SQLSTATE and a message.
+	raiseForm = &Function{Name: "RAISE", Kernel: "raise"}
+	// The arguments of jsonScalarForm are a jsonb, then the keys and indexes of a path.
+	jsonScalarForm = &Function{Name: "JSON_VALUE", Kernel: "json_scalar", Total: true}
 	// The arguments of inForm are a value, then Consts of its type.
 	inForm = &Function{Name: "IN", Kernel: "in", Total: true}
 
@@ -119,6 +125,7 @@ func Functions() []*Function {
 		andForm, orForm, notForm, isNullForm, isTrueForm, isFalseForm, distinctForm, caseForm, coalesceForm,
 		inForm, withForm, subjectForm, implicitCast, assignmentCast, explicitCast, tryCast, exactCast,
 		arrayForm, rowForm, mapForm, fieldForm, elementForm, sliceForm, lookupForm, rowComparison, anyForm, allForm, eachForm,
+		greatestForm, leastForm, raiseForm, jsonScalarForm,
 	})
 }
 
@@ -145,6 +152,11 @@ func row(name, kernel string, returns types.Kind, args ...types.Kind) *Function 
 
 func (f *Function) total() *Function {
 	f.Total = true
+	return f
+}
+
+func (f *Function) repeating() *Function {
+	f.variadic = true
 	return f
 }
 

@@ -120,10 +120,13 @@ func constructMap(items []operand, pos sqlerr.Pos) (Expr, error) {
 // have no type in common.
 func (b binder) cast(e *ast.Cast) (_ Expr, err error) {
 	list, ok := e.Operand.(*ast.Constructor)
-	if !ok || list.Kind != e.Type.Kind || list.Kind == record && len(list.Items) != len(e.Type.Fields()) || list.Kind == mapping && len(list.Items)%2 != 0 {
+	if !ok || e.Try || list.Kind != e.Type.Kind || list.Kind == record && len(list.Items) != len(e.Type.Fields()) || list.Kind == mapping && len(list.Items)%2 != 0 {
 		args, err := b.operands(e.Operand)
 		if err != nil {
 			return nil, err
+		}
+		if value := Resolved(args[0].Expr); e.Try && castBetweenTypes(value.Type(), e.Type) != never {
+			return attempt(value, e.Type), nil
 		}
 		return cast(args[0], e.Type, e.Pos)
 	}

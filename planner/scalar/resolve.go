@@ -241,10 +241,10 @@ func errUndefined(name string, kinds []types.Kind) *sqlerr.Error {
 	if len(choices) > 0 {
 		return err.Hint("There is %s. You might need to add explicit type casts.", strings.Join(choices, ", "))
 	}
-	names := slices.AppendSeq([]string{"coalesce", "nullif"}, maps.Keys(overloads))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(calledForms)), maps.Keys(overloads))
 	names = slices.DeleteFunc(names, isOperator)
 	slices.Sort(names)
-	return err.Hint("The functions are: %s.", strings.Join(names, ", ")).Suggest(name, names)
+	return err.Hint("The page docs/functions.md lists the functions.").Suggest(name, names)
 }
 
 // commonKind chooses the kind that the branches of a construct such as CASE take.

@@ -38,21 +38,6 @@ var families = []family{
 	{"Arrays, rows and maps", arrayEntries(), ""},
 }
 
-const conditionNotes = "`CASE`, `COALESCE`, `AND` and `OR` go from left to right, and a part that a row does not need raises no error for it."
-
-func conditionEntries() []entry {
-	return []entry{
-		describe("= <> != < <= > >=", "A comparison, of any type", comparisonRows()...),
-		syntax("x BETWEEN a AND b, x IN (a, b)", "The comparisons that they stand for"),
-		syntax("a IS DISTINCT FROM b, x IS NULL", "Never NULL"),
-		syntax("AND, OR, NOT, IS TRUE, IS FALSE, IS UNKNOWN", "Logic of three values"),
-		syntax("CASE WHEN c THEN a ELSE b END, CASE x WHEN ...", "The first branch that holds"),
-		syntax("COALESCE(a, b, ...)", "The first that is not NULL"),
-		syntax("NULLIF(a, b)", "NULL if `a = b`, else `a`"),
-		syntax("CAST(x AS t), x::t", "`x` as another type"),
-	}
-}
-
 func numberEntries() []entry {
 	return []entry{describe("+ - * / % ^, abs(x), round(x), round(x, digits)", "Arithmetic", numberRows()...)}
 }
@@ -68,20 +53,6 @@ func datetimeEntries() []entry {
 // Operators on two kinds of float are listed, where those on two kinds of
 // integer are not, because they make real + integer a double precision.
 var floatPairs = [][2]types.Kind{{float4, float4}, {float4, float8}, {float8, float4}, {float8, float8}}
-
-func comparisonRows() (rows []*Function) {
-	for _, op := range []string{"=", "<>", "<", "<=", ">", ">="} {
-		for _, k := range []types.Kind{boolean, int2, int4, int8, text, bytea, date, time, timestamp, timestamptz, interval, jsonb, uuid, array, mapping} {
-			rows = append(rows, row(op, "compare", boolean, k, k).total())
-		}
-		for _, pair := range floatPairs {
-			rows = append(rows, row(op, "compare", boolean, pair[:]...).total())
-		}
-		rows = append(rows, row(op, "compare", boolean, numeric, numeric).total().refinedBy(scaledComparison),
-			row(op, "compare", boolean, record, record).total().refinedBy(threeValuedRows))
-	}
-	return rows
-}
 
 func numberRows() []*Function {
 	rows := []*Function{

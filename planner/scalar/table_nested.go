@@ -10,6 +10,8 @@ func jsonEntries() []entry {
 			row("->>", "json_step", text, jsonb, text).total(), row("->>", "json_step", text, jsonb, int4).total()),
 		describe("j #> path, j #>> path", "The value at a path such as `'{a,0,b}'`",
 			row("#>", "json_path", jsonb, jsonb, textArray).total(), row("#>>", "json_path", text, jsonb, textArray).total()),
+		syntax("JSON_VALUE(j, '$.a[0]' RETURNING t DEFAULT x ON EMPTY ERROR ON ERROR)", "Flink: the scalar at a path of keys and indexes, "+
+			"in `jsonb` or text. Without the clauses it is text, or NULL. Finding none is an error, and under a `'lax $...'` path it is empty"),
 		describe("a @> b, b <@ a", "Whether `a` contains `b`",
 			row("@>", "json_contains", boolean, jsonb, jsonb).total(), row("<@", "json_contains", boolean, jsonb, jsonb).total()),
 	}

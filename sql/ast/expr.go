@@ -141,8 +141,10 @@ type Like struct {
 	Operand    Expr
 	Not        bool
 	IgnoreCase bool
-	Pattern    Expr
-	Escape     Expr
+	// Similar is set for SIMILAR TO, in place of LIKE.
+	Similar bool
+	Pattern Expr
+	Escape  Expr
 }
 
 // Case is CASE [Operand] WHEN ... [ELSE Else] END. Operand and Else may be nil.
@@ -168,6 +170,8 @@ type Cast struct {
 	Pos     sqlerr.Pos
 	Operand Expr
 	Type    types.Type
+	// Try is set for TRY_CAST.
+	Try bool
 }
 
 // Call is a function call, COALESCE and NULLIF among them. A keyword that

@@ -38,6 +38,23 @@ type Quantifier struct {
 	Array Expr
 }
 
+// JSONValue is JSON_VALUE(Document, 'Path' RETURNING Type ... ON EMPTY ... ON ERROR).
+// Either Fallback may be nil.
+type JSONValue struct {
+	Pos, PathPos     sqlerr.Pos
+	Document         Expr
+	Path             string
+	Type             types.Type
+	OnEmpty, OnError *Fallback
+}
+
+// Fallback is ERROR, DEFAULT Default, or with neither, NULL.
+type Fallback struct {
+	Error   bool
+	Default Expr
+}
+
+func (e *JSONValue) Position() sqlerr.Pos   { return e.Pos }
 func (e *Constructor) Position() sqlerr.Pos { return e.Pos }
 func (e *Subscript) Position() sqlerr.Pos   { return e.Pos }
 func (e *Field) Position() sqlerr.Pos       { return e.Pos }
@@ -47,3 +64,4 @@ func (*Constructor) expr() {}
 func (*Subscript) expr()   {}
 func (*Field) expr()       {}
 func (*Quantifier) expr()  {}
+func (*JSONValue) expr()   {}

@@ -45,6 +45,13 @@ func Walk(e Expr, visit func(Expr) bool) {
 		walk(e.Operand, e.Index, e.Upper)
 	case *Field:
 		walk(e.Operand)
+	case *JSONValue:
+		walk(e.Document)
+		for _, f := range []*Fallback{e.OnEmpty, e.OnError} {
+			if f != nil {
+				walk(f.Default)
+			}
+		}
 	case *Quantifier:
 		walk(e.Array)
 	case *Call:
