@@ -23,7 +23,7 @@ const (
 
 var buffers [largestClass + 1]sync.Pool
 
-// buffer is a stretch of a file, and the lines in it. Each record keeps the
+// buffer is a stretch of a file, and the records in it. Each record keeps the
 // capacity of data to its end, which tells where in data it starts.
 type buffer struct {
 	data    []byte
@@ -35,7 +35,7 @@ func newBuffer(size int) *buffer {
 	if size > largestBuffer {
 		return &buffer{data: make([]byte, size)}
 	}
-	class := max(bits.Len(uint(size-1)), smallestClass)
+	class := max(bits.Len(uint(max(size, 1)-1)), smallestClass)
 	b, ok := buffers[class].Get().(*buffer)
 	if !ok {
 		b = &buffer{data: make([]byte, 1<<class), pool: &buffers[class]}
@@ -44,18 +44,47 @@ func newBuffer(size int) *buffer {
 	return b
 }
 
-// chunk is a run of lines of one file.
+// release gives back a buffer, which may be nil.
+func (b *buffer) release() {
+	if b != nil && b.pool != nil {
+		b.pool.Put(b)
+	}
+}
+
+// chunk is a run of records of one file.
 type chunk struct {
 	*buffer
 	decoder *format.TableDecoder
 	in      *input // only described: it may be closed
 	start   int64  // the offset of data
-	line    int64  // the number of its first line, or 0
+	line    int64  // the number of its first line
+	newline byte
 	after   connector.Partition
-	// reject is set if the one record is only the start of a line that is too long.
+	// reject is set if the one record is known to be bad.
 	reject error
 	// texts holds the path and the name of the file, once Metadata has needed them.
 	texts [metaName + 1][]byte
+}
+
+// refuse makes a part of the chunk's data its one record, and a bad one.
+func (k *chunk) refuse(part []byte, why error) {
+	if len(part) == 0 {
+		part = k.data[:0]
+	}
+	k.records, k.reject = append(k.records[:0], format.Record{Value: part}), why
+}
+
+// detached returns a chunk of at most one record, without the buffer that it was found in.
+func (k *chunk) detached() *chunk {
+	small := new(buffer)
+	if len(k.records) > 0 {
+		k.start, k.line = k.Offset(0), k.lineOf(0)
+		small.data = bytes.Clone(k.records[0].Value)
+		small.records = []format.Record{{Value: small.data}}
+	}
+	k.release()
+	k.buffer = small
+	return k
 }
 
 func (k *chunk) After() connector.Partition { return k.after }
@@ -75,9 +104,9 @@ func (k *chunk) Decode(b *vector.Batch) {
 func (k *chunk) Metadata(key int, _ int32) types.Value {
 	switch key {
 	case metaSize:
-		return types.Value{Int: k.after.Stop}
+		return types.Value{Int: k.in.size}
 	case metaModified:
-		return types.Value{Int: k.in.info.ModTime().UnixMicro()}
+		return types.Value{Int: k.in.modified / 1000}
 	}
 	if k.texts[key] == nil {
 		k.texts[metaPath], k.texts[metaName] = []byte(k.in.Name()), []byte(filepath.Base(k.in.path))
@@ -89,18 +118,15 @@ func (k *chunk) Offset(record int32) int64 {
 	return k.start + int64(cap(k.data)-cap(k.records[record].Value))
 }
 
+func (k *chunk) lineOf(record int32) int64 {
+	return k.line + int64(bytes.Count(k.data[:k.Offset(record)-k.start], []byte{k.newline}))
+}
+
 func (k *chunk) Describe(record int32) (position string, payload []byte) {
-	offset, payload := k.Offset(record), k.records[record].Value
-	if k.line == 0 {
-		return fmt.Sprintf("%s, byte %d", k.in.path, offset), payload
-	}
-	line := k.line + int64(bytes.Count(k.data[:offset-k.start], []byte{'\n'}))
-	return fmt.Sprintf("%s, line %d, byte %d", k.in.path, line, offset), payload
+	return fmt.Sprintf("%s, line %d, byte %d", k.in.path, k.lineOf(record), k.Offset(record)), k.records[record].Value
 }
 
 func (k *chunk) Release() {
-	if k.pool != nil {
-		k.pool.Put(k.buffer)
-	}
+	k.release()
 	k.buffer = nil
 }

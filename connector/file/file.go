@@ -1,15 +1,19 @@
-// Package file is the connector 'filesystem': local files with a record on each line.
+// Package file is the connector 'filesystem': local files of text, read once or followed.
 package file
 
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/text/encoding"
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
@@ -40,6 +44,10 @@ func Connector(formats format.Set) connector.Connector {
 			if err != nil {
 				return nil, err
 			}
+			if strings.ContainsAny(table.path, "*?") {
+				return nil, sqlerr.New(sqlerr.WrongObjectType, "cannot write to the pattern %q", table.path).
+					Hint("A table that is written needs a directory.")
+			}
 			encoder, err := table.binding.NewEncoder()
 			if err != nil {
 				return nil, err
@@ -48,23 +56,6 @@ func Connector(formats format.Set) connector.Connector {
 		},
 	}
 }
-
-const oneFilePerCheckpoint = "a file is finished at each checkpoint"
-
-var (
-	pathOption      = connector.Option{Key: "path"}
-	formatOption    = connector.Option{Key: "format"}
-	monitorInterval = connector.Option{Key: "source.monitor-interval"}
-
-	options = []connector.Option{
-		pathOption, formatOption, monitorInterval,
-		{Key: "sink.parallelism", NoEffect: "rows are encoded by all of the job's workers"},
-		{Key: "sink.rolling-policy.file-size", NoEffect: oneFilePerCheckpoint},
-		{Key: "sink.rolling-policy.rollover-interval", NoEffect: oneFilePerCheckpoint},
-		{Key: "sink.rolling-policy.inactivity-interval", NoEffect: oneFilePerCheckpoint},
-		{Key: "sink.rolling-policy.check-interval", NoEffect: oneFilePerCheckpoint},
-	}
-)
 
 const (
 	metaPath = iota
@@ -86,6 +77,10 @@ type table struct {
 	path    string // as the user wrote it, less any scheme
 	format  string
 	binding *format.Binding
+	framing *format.Framing
+	charset encoding.Encoding // of files that do not show theirs, or nil for UTF-8
+	filter  *regexp.Regexp    // nil if every file is read
+	follow  *following        // nil if the files are taken to be complete
 	notices []string
 }
 
@@ -110,15 +105,26 @@ func newTable(formats format.Set, t connector.Table, env connector.Env) (*table,
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "connector 'filesystem' needs the option '%s'", o.Key)
 		}
 	}
-	if _, ok := t.Options[monitorInterval.Key]; ok {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "option '%s' is not supported yet", monitorInterval.Key).
-			Hint("Without it, a job reads the files that are there when it starts, and ends.")
-	}
 	if table.path, err = connector.LocalPath(pathOption.Get(t.Options)); err != nil {
 		return nil, err
 	}
-	table.binding, err = format.Bind(f, t, env, format.Host{Metadata: metadata, Options: t.Options.Under(name + ".")})
-	return table, err
+	if table.binding, err = format.Bind(f, t, env, format.Host{Metadata: metadata, Options: t.Options.Under(name + ".")}); err != nil {
+		return nil, err
+	}
+	if table.framing, err = framingOf(f, table.binding.Spec()); err != nil {
+		return nil, fmt.Errorf("connector 'filesystem' cannot use format '%s': %w", name, err)
+	}
+	return table, table.readSourceOptions(t.Options)
+}
+
+func framingOf(f format.Format, spec format.Spec) (*format.Framing, error) {
+	switch {
+	case f.Framing != nil:
+		return f.Framing(spec)
+	case f.Changes:
+		return jsonFraming(nil), nil
+	}
+	return jsonFraming(spec.Columns), nil
 }
 
 func (t *table) log() *slog.Logger { return cmp.Or(t.env.Log, slog.Default()) }

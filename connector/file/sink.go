@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,8 @@ type sink struct {
 	encoder *format.TableEncoder
 	disk    vfs.FS
 }
+
+var _ connector.Staging = (*sink)(nil)
 
 func (s *sink) AcceptsChanges() bool { return false }
 
@@ -115,7 +118,7 @@ func (w *writer) stagedPrefix() string { return ".part-" + w.run + "." }
 func (w *writer) path(name string) string { return filepath.Join(w.dir, name) }
 
 func (w *writer) Encode(b *vector.Batch) {
-	lines := w.sink.encoder.Encode(b, "\n")
+	lines := w.sink.encoder.Encode(b, w.sink.framing.Suffix)
 	b.Cols = append(b.Cols[:0], lines)
 }
 
@@ -130,6 +133,9 @@ func (w *writer) Write(_ context.Context, b *vector.Batch) (held int, err error)
 	if w.open == nil {
 		if w.open, err = w.create(); err != nil {
 			return 0, err
+		}
+		if header := w.sink.framing.Header; len(header) > 0 {
+			data = slices.Concat(header, data)
 		}
 	}
 	f := w.open

@@ -18,15 +18,17 @@ import (
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/file"
 	"github.com/asofdb/asof/connector/format"
+	"github.com/asofdb/asof/connector/format/csv"
 	"github.com/asofdb/asof/connector/format/debezium"
 	. "github.com/asofdb/asof/connector/format/formattest"
 	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/connector/format/raw"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 )
 
-var filesystem = file.Connector(format.Set{json.Format, debezium.JSON})
+var filesystem = file.Connector(format.Set{json.Format, debezium.JSON, csv.Format, raw.Format})
 
 // fixture is a table over the directory "data" of a file root.
 type fixture struct {
@@ -69,6 +71,16 @@ type result struct {
 	rejects [][3]string
 }
 
+func (r *result) add(chunk connector.Chunk) {
+	b := new(vector.Batch)
+	chunk.Decode(b)
+	r.rows = append(r.rows, Rows(b)...)
+	for _, reject := range b.Rejects {
+		position, payload := chunk.Describe(reject.Record)
+		r.rejects = append(r.rejects, [3]string{position, sqlerr.OneLine(reject.Err), string(payload)})
+	}
+}
+
 // read takes up to limit chunks from a new reader, and moves positions past them.
 func (f *fixture) read(positions []connector.Partition, limit int, into *result) (ended bool, err error) {
 	s, spec := f.source()
@@ -87,13 +99,7 @@ func (f *fixture) read(positions []connector.Partition, limit int, into *result)
 			return false, err
 		}
 		require.LessOrEqual(f, chunk.Len(), f.batchSize)
-		b := new(vector.Batch)
-		chunk.Decode(b)
-		into.rows = append(into.rows, Rows(b)...)
-		for _, reject := range b.Rejects {
-			position, payload := chunk.Describe(reject.Record)
-			into.rejects = append(into.rejects, [3]string{position, reject.Err.Error(), string(payload)})
-		}
+		into.add(chunk)
 		after := chunk.After()
 		if *left[after.Name] = after; after.Ended() {
 			delete(left, after.Name)
@@ -175,7 +181,7 @@ func TestBatchSizesLongLinesAndRestartsChangeNothing(t *testing.T) {
 				text = append(text, rapid.SampledFrom([]string{"\n", "\r\n", "\n\n"}).Draw(t, "newline")...)
 			}
 		}
-		f.put("a", string(text))
+		f.put("a", rapid.SampledFrom([]func(string) string{strings.Clone, strings.Clone, zipped}).Draw(t, "packing")(string(text)))
 
 		positions, err := f.start()
 		require.NoError(t, err)
@@ -223,11 +229,10 @@ func TestResumingChecksThatTheFileIsTheSame(t *testing.T) {
 func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for want, prepare := range map[string]func(f *fixture){
 		`path "data" does not exist`:       func(f *fixture) { require.NoError(f, os.RemoveAll(f.path(""))) },
-		`"data/x" is compressed with gzip`: func(f *fixture) { f.put("x", "\x1f\x8b\x08\x00") },
-		`"data/x" is encoded in UTF-16`:    func(f *fixture) { f.put("x", "\xff\xfe{\x00}\x00") },
-		`"data/y" is encoded in UTF-16`:    func(f *fixture) { f.put("y", "\x00{\x00}") },
-		`"data/x" has JSON spread`:         func(f *fixture) { f.put("x", "\ufeff[\r\n{\"n\":1},\r\n{\"n\":2}\r\n]") },
-		`"data/y" has JSON spread`:         func(f *fixture) { f.put("y", "{\n  \"n\": 1\n}") },
+		`"data/x" is compressed with zstd`: func(f *fixture) { f.put("x", "\x28\xb5\x2f\xfd") },
+		`"data/x" is a zip archive`:        func(f *fixture) { f.put("x", "PK\x03\x04") },
+		`"data/x" is cut short`:            func(f *fixture) { f.put("x", "\x1f\x8b\x08\x00") },
+		`inside the field "data"`:          func(f *fixture) { f.put("x", `{"next": "n", "data": [{"n": 1}]}`) },
 		`"data/x" is not a regular file`:   func(f *fixture) { require.NoError(f, syscall.Mkfifo(f.path("x"), 0o666)) },
 		`"data/x" leads outside`:           func(f *fixture) { require.NoError(f, os.Symlink(t.TempDir(), f.path("x"))) },
 		`a directory that holds it`:        func(f *fixture) { require.NoError(f, os.Symlink(".", f.path("x"))) },
@@ -235,6 +240,27 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		f := newFixture(t)
 		f.put("a", lines(1))
 		prepare(f)
+		_, err := f.start()
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestPatternsChooseFiles(t *testing.T) {
+	f := newFixture(t)
+	for i, name := range []string{"a.json", "b.txt", "d/c.json", "d/e/f.json", "d/_g.json", "x [1]/h.json", ".t/i.json"} {
+		f.put(name, lines(i))
+	}
+	for path, want := range map[string]string{
+		"data/*.json": "0", "data/?.[jt]*": "0 1", "data/*/*.json": "2 5", "data/**/*.json": "0 2 3 5", "data/d/**": "2 3", "d*/d": "2 3",
+		"data/d/_*": "4", "data/x [1]": "5", "data/x [1]/*": "5", "data/**/**/f.json": "3", f.path("*.txt"): "1",
+	} {
+		f.table.Options["path"] = path
+		assert.Equal(t, want, strings.Join(f.readAll().rows, " "), path)
+	}
+	f.table.Options["path"], f.table.Options["source.path.regex-pattern"] = "data", `.*/[bc]\.\w+`
+	assert.Equal(t, []string{"1", "2"}, f.readAll().rows)
+	for path, want := range map[string]string{"data/*.csv": "no file matches", "none/*": `"none" does not exist`, "../*": "outside the file root"} {
+		f.table.Options["path"] = path
 		_, err := f.start()
 		assert.ErrorContains(t, err, want)
 	}
@@ -289,14 +315,17 @@ func TestOptionsAreChecked(t *testing.T) {
 		"needs the option 'format'":                          {"format": "", "json.timestamp-unit": "s"},
 		"unknown option 'formt'":                             {"format": "", "formt": "json"},
 		"unknown format 'orc'":                               {"format": "orc"},
+		"invalid value '0 s'":                                {"source.monitor-interval": "0 s"},
+		"needs 'source.monitor-interval'":                    {"source.last-line-wait": "1 s"},
+		"invalid value 'klingon'":                            {"source.charset": "klingon"},
+		"invalid value '('":                                  {"source.path.regex-pattern": "("},
+		"cannot be told apart in a file":                     {"format": "raw"},
 		"unknown option 'debezium-json.schema-include'":      {"debezium-json.schema-include": "true"},
 		"invalid value 'h' for option 'json.timestamp-unit'": {"json.timestamp-unit": "h"},
 	} {
 		_, err := check(options)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := check(connector.Options{"source.monitor-interval": "1 s"})
-	assert.Equal(t, sqlerr.FeatureNotSupported, sqlerr.From(err).Code)
 	notices, err := check(connector.Options{"format": "debezium-json", "debezium-json.schema-include": "true"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"option 'debezium-json.schema-include' has no effect: a schema is detected in each message"}, notices)

@@ -100,6 +100,9 @@ func (b *Binding) Stream() types.Stream {
 	return types.AppendOnly
 }
 
+// Spec returns the format's side of the table, with no columns to Read.
+func (b *Binding) Spec() Spec { return b.spec }
+
 // Check refuses what the format cannot read, whichever columns are asked for.
 func (b *Binding) Check() error {
 	all := make([]int, len(b.places))
@@ -123,13 +126,18 @@ type TableDecoder struct {
 
 // NewDecoder returns a decoder of the columns of a connector.ReadSpec.
 func (b *Binding) NewDecoder(read []int) (*TableDecoder, error) {
+	return b.NewDecoderWith(b.format.NewDecoder, read)
+}
+
+// NewDecoderWith is NewDecoder for the records of a file whose Layout has a Decoder.
+func (b *Binding) NewDecoderWith(newDecoder func(Spec) (Decoder, error), read []int) (*TableDecoder, error) {
 	spec := b.spec
 	for i, p := range b.places {
 		if p.field >= 0 && (slices.Contains(read, i) || b.format.Changes && slices.Contains(spec.Key, p.field)) {
 			spec.Read = append(spec.Read, p.field)
 		}
 	}
-	decoder, err := b.format.NewDecoder(spec)
+	decoder, err := newDecoder(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,8 @@ type Layout struct {
 	Fault error
 	// Newline is the byte by which lines are counted.
 	Newline byte
+	// Whole, if set, reports whether text is a whole record although it lacks its line end.
+	Whole func(text []byte) bool
 	// Decoder, if set, returns the decoder of this file's records, in place of the format's own.
 	Decoder func(Spec) (Decoder, error)
 }
