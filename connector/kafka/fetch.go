@@ -22,6 +22,8 @@ type node struct {
 	// queued is the size of its chunks that wait for Read. It is under fetcher.mu.
 	queued int
 	arena  recordArena
+
+	decompressor decompressor
 }
 
 // request is one partition's part of a fetch: its cursor, as it was then.
@@ -29,8 +31,6 @@ type request struct {
 	cursor
 	live *cursor
 }
-
-var decompressor = kgo.DefaultDecompressor()
 
 func (n *node) run() {
 	for failures := 0; n.ctx.Err() == nil; {
@@ -95,6 +95,7 @@ func (n *node) fetch(requests []request) error {
 	if note(fault); fault != nil {
 		return err
 	}
+	n.decompressor = n.cluster.newDecompressor()
 	// first holds while every partition before this one was at its end.
 	first := true
 	for _, r := range requests {
@@ -167,9 +168,14 @@ func (n *node) parse(r request, answer *kmsg.FetchResponseTopicPartition) error 
 		opts.IsolationLevel = kgo.ReadCommitted()
 	}
 	defer n.arena.reset()
-	parsed, next := kgo.ProcessFetchPartition(opts, answer, decompressor, nil)
+	parsed, next := kgo.ProcessFetchPartition(opts, answer, &n.decompressor, nil)
 	records := parsed.Records
-	if parsed.Err != nil {
+	switch tooLarge := errors.Is(parsed.Err, kgo.ErrMaxDecompress); {
+	case tooLarge && next <= r.position.Offset:
+		return n.cluster.batchTooLarge(r.id, r.position.Offset)
+	case tooLarge, errors.Is(parsed.Err, errBudgetSpent):
+		// The parser has stopped before that batch.
+	case parsed.Err != nil:
 		// The parser may have stepped over the batch that it could not read.
 		if len(records) == 0 {
 			return sqlerr.New(sqlerr.DataCorrupted, "could not read %s at offset %d: %s", r.id, r.position.Offset, parsed.Err.Error())

@@ -86,7 +86,7 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 	if err != nil {
 		return nil, err
 	}
-	c, err := newCluster(&s.properties)
+	c, err := newCluster(&s.properties, limitBatches(s.env))
 	if err != nil {
 		return nil, err
 	}
