@@ -43,9 +43,10 @@ func (j *Job) checkShapes(s *source, t task) error {
 		if change := refusedChange(s.plan.Table, p.shape, fields); change != "" {
 			position, _ := t.Origin.Describe(shape.Record)
 			if place := (Place{Scan: s.plan.ID, Position: position}); !slices.Contains(j.spec.Skips, place) {
-				return &RecordError{Place: place, SchemaChange: true, error: sqlerr.New(sqlerr.DatatypeMismatch,
+				sound := !slices.ContainsFunc(t.Rejects, func(r vector.Reject) bool { return r.Record == shape.Record })
+				return &RecordError{Place: place, SchemaChange: sound, error: sqlerr.New(sqlerr.DatatypeMismatch,
 					"the schema of %q has changed at %s: %s", s.plan.Table.Name, position, change).
-					Hint("RESUME JOB ... SKIP RECORD accepts this change and keeps the record; a missing column is then NULL. " +
+					Hint("RESUME JOB ... SKIP RECORD accepts this change and keeps the record if it can be read; a missing column is then NULL. " +
 						"'schema-change' = 'ignore' accepts every change.")}
 			}
 		}

@@ -125,9 +125,15 @@ func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 }
 
 func (d *dimension) versionTime(b *Batch, i int, key []byte) int64 {
-	snapshot := len(b.Changes) > 0 && b.Changes[i].Phase != vector.Live
-	if d.plan.Time == nil || snapshot && d.plan.StampedByChange && !d.plan.Dimension.Table.Policy.SnapshotAsStamped && !d.index.Has(key) {
+	snapshot := len(b.Changes) > 0 && b.Changes[i].Phase != vector.Live &&
+		d.plan.StampedByChange && !d.plan.Dimension.Table.Policy.SnapshotAsStamped
+	switch {
+	case d.plan.Time == nil, snapshot && !d.index.Has(key):
 		return versions.Beginning
+	case snapshot && b.Cols[2].Ints[i] == 0:
+		// Some producers give no time. The row is the key's present state, and
+		// must neither rewrite its past nor hide a change that is still to come.
+		return d.index.Newest(key)
 	}
 	return b.Cols[2].Ints[i]
 }

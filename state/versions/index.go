@@ -88,6 +88,15 @@ func (x *Index) Has(key []byte) bool {
 	return versions != nil
 }
 
+// Newest returns the time of a key's newest version, which may be a delete, or
+// Beginning if it has none.
+func (x *Index) Newest(key []byte) int64 {
+	if _, versions := x.find(key, hash(key)); versions != nil {
+		return versions[len(versions)-1].time
+	}
+	return Beginning
+}
+
 // Live reports whether a key's newest version is not a delete.
 func (x *Index) Live(key []byte) bool {
 	_, versions := x.find(key, hash(key))

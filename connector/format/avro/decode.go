@@ -144,6 +144,10 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 			continue
 		}
 		read, err := state.record(&records[r])
+		if read != nil && read != last && read.program != nil { // Also for a bad record, whose cause may be a change of schema.
+			state.shapes.Note(b, r, read.fields)
+			last = read
+		}
 		switch {
 		case err != nil:
 			for _, v := range b.Cols {
@@ -153,10 +157,8 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 			continue
 		case read.program == nil:
 			continue
-		case read != last:
-			state.shapes.Note(b, r, read.fields)
 		}
-		last, b.Records = read, append(b.Records, int32(r))
+		b.Records = append(b.Records, int32(r))
 		b.Len++
 	}
 	state.cursor.release()

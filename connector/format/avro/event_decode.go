@@ -255,4 +255,4 @@ func (e *eventEncoding) Read(which debezium.Part, to *debezium.Image) (missing i
 	return p.programs[to.ID].missing, c.err
 }
 
-func (e *eventEncoding) Fields() []vector.Field { return e.parts[debezium.After].fields }
+func (e *eventEncoding) Fields(bool) []vector.Field { return e.parts[debezium.After].fields }

@@ -24,6 +24,8 @@ type Builder struct {
 	batch *vector.Batch
 	event Event
 	time  int64 // of its change
+	// opened is set if the Encoding has accepted the record's value.
+	opened bool
 	// afterRead is set if After is in the batch already, or afterErr says why not.
 	afterRead    bool
 	afterMissing int
@@ -88,8 +90,11 @@ func (b *Builder) Decode(records []format.Record, batch *vector.Batch) {
 			batch.Len, batch.Changes = rows, batch.Changes[:rows]
 			b.dropUnfinished()
 			batch.Rejects = append(batch.Rejects, vector.Reject{Record: int32(r), Err: err})
+			if b.opened && b.event.HasAfter { // The cause may be a change of schema.
+				b.shapes.Note(batch, r, b.encoding.Fields(false))
+			}
 		} else if batch.Len > rows && !batch.Changes[batch.Len-1].Kind.Removes() {
-			b.shapes.Note(batch, r, b.encoding.Fields())
+			b.shapes.Note(batch, r, b.encoding.Fields(true))
 		}
 		for range batch.Len - rows {
 			batch.Records = append(batch.Records, int32(r))

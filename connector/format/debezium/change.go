@@ -14,10 +14,12 @@ import (
 func (b *Builder) record(r *format.Record) error {
 	e := &b.event
 	e.Reset()
-	if b.afterRead, b.beforeRead, e.Tombstone = false, false, len(r.Value) == 0; !e.Tombstone {
+	b.opened, b.afterRead, b.beforeRead = false, false, false
+	if e.Tombstone = len(r.Value) == 0; !e.Tombstone {
 		if err := b.encoding.Open(r, e); err != nil {
 			return err
 		}
+		b.opened = true
 	}
 	if e.err != nil {
 		return e.err

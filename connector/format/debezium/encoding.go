@@ -28,10 +28,11 @@ type Encoding interface {
 	// identity gives: the fields of the record's key, and beside them only nulls
 	// and the zero values that stand in for them in NOT NULL columns.
 	OnlyKeyInBefore(r *format.Record) bool
-	// Fields returns the source table's columns, after a Read of a whole row, or
-	// nil if the record does not show them. It is called for each record, and so
-	// should return the same slice for as long as they stay the same.
-	Fields() []vector.Field
+	// Fields returns the source table's columns, or nil if the record does not show
+	// them. read is set after a Read of a whole row, and otherwise only a schema
+	// can show them. It is called for each record that has an After, and so should
+	// return the same slice for as long as they stay the same.
+	Fields(read bool) []vector.Field
 }
 
 // Part is one of the rows of an event.

@@ -104,11 +104,11 @@ func (d *jsonEncoding) Read(part Part, to *Image) (missing int, err error) {
 
 // Fields trusts a row without a schema only if Debezium wrote it. Others, which
 // write no "source", may leave out the fields that are null.
-func (d *jsonEncoding) Fields() []vector.Field {
+func (d *jsonEncoding) Fields(read bool) []vector.Field {
 	switch {
 	case d.schema != nil:
 		return d.schema.fields
-	case !d.hasSource && !d.event.Flat:
+	case !read, !d.hasSource && !d.event.Flat:
 		return nil
 	}
 	return d.shape.Of(d.images[rowImage].reader, d.value, d.parts[After], d.depth)

@@ -211,13 +211,13 @@ func (d *decoding) addRow(action Action, data, old, depth int) (end int, err err
 	if action == Delete {
 		kind = vector.Delete
 	}
-	if end, err = d.readRow(data, depth, kind); err != nil {
-		return 0, err
-	}
+	end, err = d.readRow(data, depth, kind)
 	if action != Delete {
-		d.noteShape(data, depth)
+		d.noteShape(data, depth, err == nil)
 	}
 	switch {
+	case err != nil:
+		return 0, err
 	case action != Update:
 		return end, nil
 	case old != 0 && d.scanner.Buf[old] == '{':

@@ -115,9 +115,8 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 				v.Truncate(rows)
 			}
 			b.Rejects = append(b.Rejects, vector.Reject{Record: int32(r), Err: err})
-		} else {
-			state.shapes.Note(b, r, state.fields)
 		}
+		state.shapes.Note(b, r, state.fields)
 		for range b.Len - rows {
 			b.Records = append(b.Records, int32(r))
 		}

@@ -11,13 +11,14 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// noteShape sets d.fields from the row at i, which has just been read. Only the
-// producer's own messages are sure to name the columns that are null.
-func (d *decoding) noteShape(i, depth int) {
+// noteShape sets d.fields from the row at i, which has just been read or
+// refused. A refused one shows its columns only if the message gives their types.
+// Only the producer's own messages are sure to name the columns that are null.
+func (d *decoding) noteShape(i, depth int, read bool) {
 	switch {
 	case d.has(d.typesField) && d.scanner.Buf[d.at[d.typesField]] == '{':
 		d.fields = d.columns.of(d.scanner, d.at[d.typesField])
-	case d.own:
+	case d.own && read:
 		d.fields = d.names.Of(d.row, d.scanner, i, depth)
 	}
 }
