@@ -30,6 +30,7 @@ type Pending struct {
 // never committed is given up.
 func (s *Series) Cut() *Pending {
 	p := &Pending{series: s, began: time.Now(), finished: s.materializer.finished()}
+	s.store.EndReplay()
 	p.snapshot, p.end = s.store.Cut(), s.store.Position()
 	if s.config.changelog() {
 		p.tail = s.uploader.cut()

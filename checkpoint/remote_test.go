@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -21,6 +22,8 @@ type remoteStorage struct {
 	// These are by the name's extension.
 	created, read map[string]int
 	largestWrite  map[string]int
+
+	written atomic.Int64
 }
 
 func remote(c Config) (Config, *remoteStorage) {
@@ -68,6 +71,7 @@ func (r *remoteStorage) Create(ctx context.Context, name string, write func(io.W
 	err := r.Storage.Create(ctx, name, func(w io.Writer) error {
 		return write(writerFunc(func(p []byte) (int, error) {
 			r.locked(func() { r.largestWrite[extension] = max(r.largestWrite[extension], len(p)) })
+			r.written.Add(int64(len(p)))
 			return w.Write(p)
 		}))
 	})

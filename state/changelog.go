@@ -48,21 +48,6 @@ func (s *Store) hand(due bool) {
 	s.logged = len(s.buf)
 }
 
-// Replay applies records from a changelog, or none if any is malformed.
-func (s *Store) Replay(records []byte) error {
-	var count uint32
-	for rest := records; len(rest) > 0; count++ {
-		kind, key, value, n := readRecord(rest)
-		if n == 0 || kind == kindDeleteRange && string(key) >= string(value) {
-			return ErrBadRecord
-		}
-		rest = rest[n:]
-	}
-	s.buf = append(s.buf, records...)
-	s.wrote(count)
-	return nil
-}
-
 // readRecord returns the first record of b and its length, which is 0 if it is malformed.
 func readRecord(b []byte) (kind byte, key, value []byte, n int) {
 	kind = b[0]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,8 @@ type database struct {
 	lock    io.Closer // held on the folder, to tell it from one that a dead process left
 	log     *slog.Logger
 	refs    atomic.Int32
+	tables  atomic.Int64  // how many were made to be ingested
+	sorting chan struct{} // a token for each that is being made
 	failure atomic.Pointer[sqlerr.Error]
 }
 
@@ -41,6 +44,7 @@ func openDatabase(parent string, o Options, from *Origin) (*database, error) {
 	o = o.WithDefaults()
 	d := &database{fs: o.FS, dir: o.FS.PathJoin(parent, folderPrefix+rand.Text()), log: o.Log}
 	d.refs.Store(1)
+	d.sorting = make(chan struct{}, runtime.GOMAXPROCS(0))
 	if err := d.open(parent, o, from); err != nil {
 		_ = d.release() // the first error is the one to report
 		return nil, err
@@ -149,11 +153,6 @@ func (d *database) check(err error) error {
 
 // apply takes records that follow room for a batch header. Pebble may keep a large batch.
 func (d *database) apply(batch []byte, count uint32) error {
-	if len(batch) >= ingestSize {
-		if done, err := d.ingest(batch[batchrepr.HeaderLen:]); done || err != nil {
-			return err
-		}
-	}
 	batchrepr.SetCount(batch, count)
 	var b pebble.Batch
 	if err := b.SetRepr(batch); err != nil {
@@ -177,11 +176,16 @@ func (d *database) get(r pebble.Reader, key []byte) ([]byte, bool, error) {
 	return value, true, nil
 }
 
-func (d *database) scan(r pebble.Reader, start, end []byte, fn func(key, value []byte) error) (err error) {
+func (d *database) scan(r pebble.Reader, start, end []byte, fn func(key, value []byte) error) error {
 	iter, err := r.NewIter(bounds(start, end))
 	if err != nil {
 		return d.check(err)
 	}
+	return d.visit(iter, fn)
+}
+
+// visit calls fn with all that an iterator has, and closes it.
+func (d *database) visit(iter *pebble.Iterator, fn func(key, value []byte) error) (err error) {
 	defer func() {
 		if failure := d.check(iter.Close()); failure != nil {
 			err = failure

@@ -1,8 +1,8 @@
 package state
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -16,22 +16,27 @@ const ingestSize = 2 << 20
 
 var sorters = sync.Pool{New: func() any { return new(sorter) }}
 
-// ingest sorts records and gives them to Pebble as a finished table, at a third
-// of the cost of having it sort and flush a batch. It does nothing, and returns
-// false, if they include a range deletion.
-func (d *database) ingest(records []byte) (bool, error) {
+// sorted makes a table of records for Pebble to ingest, at a third of the cost
+// of having it sort and flush a batch, and returns its path. It makes none if
+// they are few or include a range deletion.
+func (d *database) sorted(records []byte) (path string, err error) {
+	if len(records) < ingestSize || d.err() != nil {
+		return "", nil
+	}
+	d.sorting <- struct{}{}
+	defer func() { <-d.sorting }()
 	s := sorters.Get().(*sorter)
 	defer sorters.Put(s)
 	defer func() { s.records = nil }()
 	if !s.load(records) {
-		return false, nil
+		return "", nil
 	}
 	s.sort(s.items, 0)
 
-	path := d.fs.PathJoin(d.dir, "ingest.sst")
+	path = d.fs.PathJoin(d.dir, fmt.Sprintf("ingest-%d.sst", d.tables.Add(1)))
 	f, err := d.options.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	options := d.options.MakeWriterOptions(0, sstable.TableFormatPebblev4)
 	options.Compression = sstable.NoCompression
@@ -53,8 +58,5 @@ func (d *database) ingest(records []byte) (bool, error) {
 			break
 		}
 	}
-	if err := errors.Join(err, w.Close(), d.err()); err != nil {
-		return false, err
-	}
-	return true, d.pebble.Ingest(context.Background(), []string{path})
+	return path, errors.Join(err, w.Close(), d.err())
 }

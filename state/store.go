@@ -3,6 +3,7 @@
 package state
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"sync/atomic"
@@ -30,7 +31,7 @@ var errClosed = errors.New("the state store is closed")
 type Store struct {
 	db *database
 
-	buf   []byte // room for Pebble's batch header, then records
+	buf   []byte // records
 	fed   int    // how much of buf has been handed to Pebble
 	count uint32 // the records in buf[fed:]
 	start int64  // the changelog position of the first record in buf
@@ -42,12 +43,13 @@ type Store struct {
 	threshold int64
 	due       int64 // the position at which it is next told to store
 
-	backlog chan struct{} // a token for each full segment that Pebble has yet to take
-	last    chan struct{} // closed when the latest background step ends; nil if known to be
-	applied atomic.Int64  // Pebble has every record before this position
-	exports atomic.Int64
-	scratch []byte
-	closed  bool
+	backlog  chan struct{} // a token for each full segment that Pebble has yet to take
+	last     chan struct{} // closed when the latest background step ends; nil if known to be
+	applied  atomic.Int64  // Pebble has every record before this position
+	replayed *replayed
+	exports  atomic.Int64
+	scratch  []byte
+	closed   bool
 }
 
 // OpenScratch returns an empty store with no changelog, in a new folder under
@@ -139,6 +141,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.closed = true
+	s.EndReplay()
 	s.wait()
 	s.reset(0)
 	return s.db.release()
@@ -182,7 +185,7 @@ func (s *Store) overflow() {
 
 // roll gives the rest of the buffer, all of it fed, to the changelog, and starts another.
 func (s *Store) roll() {
-	size := len(s.buf) - batchrepr.HeaderLen
+	size := len(s.buf)
 	if size == 0 {
 		s.setLimit()
 		return
@@ -193,35 +196,45 @@ func (s *Store) roll() {
 }
 
 func (s *Store) reset(room int) {
-	s.buf = make([]byte, batchrepr.HeaderLen, batchrepr.HeaderLen+room)
-	s.fed, s.logged, s.count = batchrepr.HeaderLen, batchrepr.HeaderLen, 0
+	s.buf = make([]byte, 0, room)
+	s.fed, s.logged, s.count = 0, 0, 0
 	s.setLimit()
 }
 
 func (s *Store) setLimit() {
 	if s.limit = segmentSize; s.log != nil {
-		s.limit = int(min(segmentSize, batchrepr.HeaderLen+s.due-s.start))
+		s.limit = int(min(segmentSize, s.due-s.start))
 	}
 }
 
 // Position returns how many bytes of changelog the writes so far amount to.
-func (s *Store) Position() int64 { return s.start + int64(len(s.buf)-batchrepr.HeaderLen) }
+func (s *Store) Position() int64 { return s.start + int64(len(s.buf)) }
 
 // feedLater has Pebble take the records that it lacks in the background, and then calls then.
 func (s *Store) feedLater(then func()) {
-	batch, count, end := s.buf, s.count, s.Position()
-	if s.fed > batchrepr.HeaderLen {
-		batch = append(make([]byte, batchrepr.HeaderLen), s.buf[s.fed:]...)
-	}
+	records, count := s.buf[s.fed:], s.count
 	s.fed, s.count = len(s.buf), 0
-	before, done := s.last, make(chan struct{})
+	s.feed(records, count, then)
+}
+
+// feed adds a step for the records before the present position. Steps sort their
+// records side by side, and give them to Pebble in order.
+func (s *Store) feed(records []byte, count uint32, then func()) {
+	before, done, end := s.last, make(chan struct{}), s.Position()
 	s.last = done
 	go func() {
 		defer close(done)
+		table, err := s.db.sorted(records)
 		if before != nil {
 			<-before
 		}
-		s.apply(batch, count, end)
+		switch {
+		case count == 0 || s.db.check(err) != nil:
+		case table != "":
+			s.applyThrough(end, s.db.pebble.Ingest(context.Background(), []string{table}))
+		default: // Pebble may keep a large batch, so it gets a copy
+			s.applyThrough(end, s.db.apply(append(make([]byte, batchrepr.HeaderLen, batchrepr.HeaderLen+len(records)), records...), count))
+		}
 		then()
 	}()
 }
@@ -238,19 +251,17 @@ func (s *Store) feedNow() {
 	}
 	// Pebble copies so small a batch into its memtable, so the memory can be used again.
 	s.scratch = append(append(s.scratch[:0], make([]byte, batchrepr.HeaderLen)...), s.buf[s.fed:]...)
-	s.apply(s.scratch, s.count, s.Position())
+	if s.Err() == nil {
+		s.applyThrough(s.Position(), s.db.apply(s.scratch, s.count))
+	}
 	s.fed, s.count = len(s.buf), 0
 }
 
-func (s *Store) apply(batch []byte, count uint32, end int64) {
-	if count == 0 || s.Err() != nil {
-		return
+// applyThrough notes the outcome of giving Pebble the records up to end.
+func (s *Store) applyThrough(end int64, err error) {
+	if s.db.check(err) == nil {
+		s.applied.Store(end)
 	}
-	if err := s.db.apply(batch, count); err != nil {
-		s.db.fail(err)
-		return
-	}
-	s.applied.Store(end)
 }
 
 func (s *Store) settle() error {

@@ -82,6 +82,7 @@ func Open(ctx context.Context, config checkpoint.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	series.State().EndReplay()
 	s := &Store{
 		series: series, now: time.Now, closed: make(chan struct{}), writing: make(turn, 1), compacting: make(turn, 1),
 		holds: map[string]map[uint64]int64{}, changed: map[uint64]chan struct{}{}, pins: map[*pin]struct{}{},

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/asofdb/asof/checkpoint/storage"
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -160,6 +161,37 @@ func TestWaitingStatementsShareACommit(t *testing.T) {
 		require.Len(t, rows, others-1)
 		require.NotContains(t, rows, row{key: 7})
 	})
+}
+
+func TestALargeStatementFailsOnceTooMuchWaitsForStorage(t *testing.T) {
+	var full atomic.Bool
+	c := testConfig(errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && full.Load() {
+			return syscall.ENOSPC
+		}
+		return nil
+	})))
+	c.Settings = config.Defaults()
+	for key, value := range map[string]string{
+		config.PreemptivePersistThreshold.Name(): "1kb", config.InFlightLimit.Name(): "4kb", config.RetryPolicy.Name(): config.RetryNone,
+	} {
+		_, err := c.Settings.Set(key, value, config.AtStartup)
+		require.NoError(t, err)
+	}
+	s, written := open(t, c), 0
+	load := func(tx *Tx) (err error) {
+		for written = 0; written < 100 && err == nil; written++ {
+			err = tx.Insert(keyed(), batch(row{key: int64(written), text: strings.Repeat("x", 1000)}))
+		}
+		return err
+	}
+	full.Store(true)
+	requireCode(t, sqlerr.DiskFull, s.Update(ctx, load))
+	require.Less(t, written, 10)
+	require.Empty(t, readAll(t, s.Source(keyed()), present))
+	full.Store(false)
+	require.NoError(t, s.Update(ctx, load))
+	require.Len(t, readAll(t, s.Source(keyed()), present), 100)
 }
 
 func TestStoredBytes(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/state"
 )
 
 // Beginning is the time before all others.
@@ -19,7 +19,7 @@ const Beginning int64 = math.MinInt64
 type Store interface {
 	Set(key, value []byte)
 	Delete(key []byte)
-	Scan(start, end []byte, fn func(key, value []byte) error) error
+	Load(start, end []byte, fn func([]state.Write) error) error
 }
 
 // Index holds a dimension. Lookup is safe for concurrent use between calls of
@@ -49,23 +49,7 @@ func Open(store Store, prefix, end []byte) (*Index, error) {
 	if store == nil {
 		return x, nil
 	}
-	err := store.Scan(prefix, end, func(key, row []byte) error {
-		split := len(key) - 8
-		if len(row) == 0 {
-			split--
-		}
-		if split < len(prefix) || len(row) > MaxRowSize {
-			return sqlerr.New(sqlerr.DataCorrupted, "the state of a dimension has a malformed entry")
-		}
-		key, time := key[len(prefix):split], int64(binary.BigEndian.Uint64(key[split:])^1<<63)
-		if len(row) == 0 {
-			x.Delete(key, time)
-		} else {
-			x.Put(key, time, row)
-		}
-		return nil
-	})
-	if err != nil {
+	if err := store.Load(prefix, end, x.load); err != nil {
 		x.Close()
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package versions
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/asofdb/asof/state"
 )
 
 type mapStore map[string][]byte
@@ -18,13 +21,40 @@ type mapStore map[string][]byte
 func (s mapStore) Set(key, value []byte) { s[string(key)] = bytes.Clone(value) }
 func (s mapStore) Delete(key []byte)     { delete(s, string(key)) }
 
-func (s mapStore) Scan(_, _ []byte, fn func(key, value []byte) error) error {
+func (s mapStore) Load(_, _ []byte, fn func([]state.Write) error) error {
+	var writes []state.Write
 	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if err := fn([]byte(key), s[key]); err != nil {
-			return err
+		writes = append(writes, state.Write{Key: []byte(key), Value: s[key]})
+	}
+	return fn(writes)
+}
+
+// logStore loads as a restore does: from an image, and then by repeating the
+// writes from some time before the image was made.
+type logStore struct {
+	mapStore
+	log    []state.Write
+	random *rand.Rand
+}
+
+func (s *logStore) Set(key, value []byte) {
+	s.mapStore.Set(key, value)
+	s.log = append(s.log, state.Write{Key: bytes.Clone(key), Value: bytes.Clone(value)})
+}
+
+func (s *logStore) Delete(key []byte) {
+	s.mapStore.Delete(key)
+	s.log = append(s.log, state.Write{Key: bytes.Clone(key), Deletes: true})
+}
+
+func (s *logStore) Load(_, _ []byte, fn func([]state.Write) error) error {
+	image, made := mapStore{}, s.random.IntN(len(s.log)+1)
+	for _, w := range s.log[:made] {
+		if image.Set(w.Key, w.Value); w.Deletes {
+			image.Delete(w.Key)
 		}
 	}
-	return nil
+	return errors.Join(image.Load(nil, nil, fn), fn(s.log[s.random.IntN(made+1):]))
 }
 
 func open(t require.TestingT, store Store) *Index {
@@ -134,7 +164,7 @@ func TestRowsLargerThanAPage(t *testing.T) {
 func TestPruningAndReloadingChangeNoAnswer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		store := mapStore{}
+		store := &logStore{mapStore: mapStore{}, random: r}
 		x, whole := open(t, store), open(t, nil)
 		keys := 1 + r.IntN(300)
 		for now := range int64(600) {
@@ -162,9 +192,10 @@ func TestPruningAndReloadingChangeNoAnswer(t *testing.T) {
 		for x.Prunable() || x.Pruning() {
 			pruneAll(x)
 		}
-		require.Len(t, store, x.Keys(), "one live version for each key")
+		require.Len(t, store.mapStore, x.Keys(), "one live version for each key")
 		x.ForgetAll(spareNone)
-		require.Empty(t, store)
+		require.Empty(t, store.mapStore)
+		require.Zero(t, open(t, store).Keys())
 	})
 }
 

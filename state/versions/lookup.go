@@ -67,6 +67,10 @@ func (x *Index) warm(keys Keys, start int, hashes []uint64) {
 	for i := range hashes {
 		hashes[i] = hash(keys.At(start + i))
 	}
+	x.warmHashes(hashes)
+}
+
+func (x *Index) warmHashes(hashes []uint64) {
 	var touched uint64
 	for _, h := range hashes {
 		touched += x.slots[x.home(h)]

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"bufio"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// writeDimension writes a row for each key, and then a quarter as many updates to random ones.
+func writeDimension(b *testing.B, path, format string, keys int) {
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	w, random := bufio.NewWriterSize(file, 1<<20), rand.New(rand.NewPCG(1, 2))
+	var row []byte
+	for i := range keys + keys/4 {
+		id, op, snapshot, at := i, "r", "true", time.UnixMilli(1767261600_000+int64(i))
+		if i >= keys {
+			id, op, snapshot = random.IntN(keys), "u", "false"
+		} else if i == keys-1 {
+			snapshot = "last"
+		}
+		row = fmt.Appendf(row[:0], `{"id":%d,"name":"Customer %x","tier":"%s","country":"NL","updated_at":"%s"}`,
+			id, random.Uint32(), []string{"basic", "silver", "gold"}[random.IntN(3)], at.UTC().Format("2006-01-02 15:04:05.000"))
+		if format == "json" {
+			_, err = fmt.Fprintf(w, "%s\n", row)
+		} else {
+			_, err = fmt.Fprintf(w, `{"before":null,"after":%s,"source":{"version":"3.5.2.Final","connector":"postgresql","name":"shop",`+
+				`"ts_ms":%[2]d,"snapshot":"%[3]s","db":"shop","sequence":"[null,\"%[4]d\"]","ts_us":%[2]d000,"ts_ns":%[2]d000000,"schema":"public",`+
+				`"table":"customers","txId":%[4]d,"lsn":%[4]d,"xmin":null,"origin":null,"origin_lsn":null},"transaction":null,"op":"%[5]s",`+
+				`"ts_ms":%[2]d,"ts_us":%[2]d000,"ts_ns":%[2]d000000}`+"\n", row, at.UnixMilli(), snapshot, 22186624+i, op)
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	require.NoError(b, w.Flush())
+	require.NoError(b, file.Close())
+}
+
+// BenchmarkRestoreAgainstReload times how long a job takes to have its dimension
+// ready: from a file in the page cache, and from its checkpoint after a restart.
+func BenchmarkRestoreAgainstReload(b *testing.B) {
+	for _, keys := range []int{1_000_000, 10_000_000} {
+		for _, format := range []string{"json", "debezium-json"} {
+			b.Run(fmt.Sprintf("%dM/%s", keys/1_000_000, format), func(b *testing.B) {
+				dir := b.TempDir()
+				writeDimension(b, filepath.Join(dir, "customers.json"), format, keys)
+				var reload, restore time.Duration
+				for b.Loop() {
+					s := newServer(b, dir)
+					s.run(`CREATE TABLE orders (customer BIGINT, placed TIMESTAMP(3)) APPEND ONLY`)
+					s.run(`CREATE TABLE customers (id BIGINT PRIMARY KEY, name TEXT, tier TEXT, country TEXT, updated_at TIMESTAMP(3),
+						WATERMARK FOR updated_at AS updated_at) WITH ('connector' = 'filesystem', 'path' = 'customers.json', 'format' = '%s')`, format)
+					probe := func(customer int) {
+						s.run(`INSERT INTO orders VALUES (%d, '2026-01-02 00:00:00')`, customer)
+						require.Equal(b, []string{"NL"}, s.run(`SELECT country FROM enriched WHERE customer = %d`, customer))
+					}
+					began := time.Now()
+					s.run(`CREATE MATERIALIZED VIEW enriched AS SELECT o.customer, c.country
+						FROM orders o JOIN customers FOR SYSTEM_TIME AS OF o.placed c ON o.customer = c.id`)
+					probe(keys - 1)
+					reload += time.Since(began)
+					s.close()
+
+					began = time.Now()
+					s.open()
+					probe(keys - 2)
+					restore += time.Since(began)
+					s.close()
+					require.NoError(b, os.RemoveAll(s.config.DataDir))
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(reload.Seconds()/float64(b.N), "reload-s")
+				b.ReportMetric(restore.Seconds()/float64(b.N), "restore-s")
+				b.ReportMetric(float64(reload)/float64(restore), "times-faster")
+			})
+		}
+	}
+}
