@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -96,6 +97,52 @@ func TestDamageToAnyNeededFileIsNamedByVerifyAndByRestore(t *testing.T) {
 		}
 		require.Len(t, kinds, kindCount)
 	}
+}
+
+// A bucket is not read for what is on the local disk, so only its size shows there.
+func TestARestoreFromLocalCopiesNoticesARemoteFileThatIsGoneOrCutShort(t *testing.T) {
+	for _, extension := range []string{".file", ".log"} {
+		c, _ := remote(with(with(testConfig(vfs.NewMem()), config.MaterializeSize, 50_000), config.InlineThreshold, "20kb"))
+		c.BackupDir = "/backup"
+		s, _ := open(t, c)
+		w := writer{}
+		w.write(s, 60)
+		materialize(t, s)
+		w.write(s, 30)
+		commit(t, s, Contents{})
+		names := s.retained[len(s.retained)-1].names()
+		name := names[slices.IndexFunc(names, func(name string) bool { return path.Ext(name) == extension })]
+		w.requireRestored(t, s)
+
+		good := readRaw(t, s.folder, name)
+		for _, bad := range [][]byte{nil, good[:len(good)-1]} {
+			writeRaw(t, s.folder, name, bad)
+			_, _, err := Open(t.Context(), c)
+			require.ErrorContains(t, err, name)
+		}
+		flipped := slices.Clone(good)
+		flipped[headerSize] ^= 1
+		writeRaw(t, s.folder, name, flipped)
+		_, err := Verify(t.Context(), "/checkpoints/jobs/1", c.StorageOptions)
+		require.ErrorContains(t, err, name)
+		s, _ = open(t, c)
+		require.Equal(t, map[string]string(w), committed(t, s))
+		require.NoError(t, s.Close())
+
+		c.State.FS = vfs.NewMem()
+		_, _, err = Open(t.Context(), c)
+		require.ErrorContains(t, err, name)
+	}
+}
+
+func TestTheViewOfRecoveryChangesNothing(t *testing.T) {
+	f := testFolder()
+	r, err := f.put(t.Context(), "data/1-1.log", kindSegment, []byte("kept"))
+	require.NoError(t, err)
+	_, err = f.readOnly().put(t.Context(), "data/1-2.log", kindSegment)
+	require.ErrorIs(t, err, fs.ErrPermission)
+	require.ErrorIs(t, f.readOnly().delete(t.Context(), r.name), fs.ErrPermission)
+	require.Equal(t, []string{r.name}, filesIn(t, f))
 }
 
 func TestAnOlderCheckpointIsRestoredOnlyWhenAskedFor(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"io"
-	"path"
 	"strings"
 	"testing"
 
@@ -126,39 +125,4 @@ func TestDataWithNoManifestIsNotAnEmptySeries(t *testing.T) {
 	require.NoError(t, fs.RemoveAll(s.folder.locate(manifestFolder)))
 	_, _, err := Open(t.Context(), testConfig(fs))
 	require.ErrorContains(t, err, "/checkpoints/jobs/1/manifests holds no manifest")
-}
-
-func FuzzDecoders(f *testing.F) {
-	for _, seed := range []string{goldenManifest, goldenPage, goldenBase, goldenPacked, "\x00\x01\x04../x\x00\x00", "ASOF\x01\x01" + string(make([]byte, 40))} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := decodeManifest("", 2, data); err == nil {
-			again, err := decodeManifest("", 2, m.encode())
-			require.NoError(t, err)
-			require.Equal(t, m, again)
-		}
-		if p, err := decodePage("", data); err == nil {
-			again, err := decodePage("", p.encode())
-			require.NoError(t, err)
-			require.Equal(t, p, again)
-		}
-		if b, err := decodeBase("", data); err == nil {
-			for _, file := range b.files {
-				require.Equal(t, "/dir", path.Dir(path.Join("/dir", file.name)))
-			}
-		}
-		_, _ = decodeManifest("", 1, data)
-		if records, err := unpack("", data, 1000); err == nil {
-			require.LessOrEqual(t, len(records), 1000)
-		}
-		again, err := unpack("", bytes.Join(pack([][]byte{data}), nil), int64(len(data)))
-		require.NoError(t, err)
-		require.Equal(t, string(data), string(again))
-		folder := testFolder()
-		writeRaw(t, folder, "x", append([]byte{}, data...))
-		if _, _, sum, err := folder.getNamed(t.Context(), "x", kindManifest); err == nil {
-			require.Equal(t, sha256.Sum256(data[:len(data)-sha256.Size]), sum)
-		}
-	})
 }

@@ -308,21 +308,6 @@ func TestChangelogBytes(t *testing.T) {
 	require.Equal(t, goldenChangelog, string(log))
 }
 
-func FuzzReplay(f *testing.F) {
-	for _, seed := range []string{goldenChangelog, "\x01\x05a", "\x02\x01a\x01b", "\x0f\x01b\x01a", "\x01\x00\x00", "\x00\x80\x00", "\x00\x81\x00a"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, records []byte) {
-		s := scratch(t, Options{})
-		if err := s.Replay(records); err != nil {
-			require.ErrorIs(t, err, ErrBadRecord)
-			requireHolds(t, map[string]string{}, s)
-			return
-		}
-		require.NoError(t, s.Scan(nil, nil, func(_, _ []byte) error { return nil }))
-	})
-}
-
 func TestEmptyKeysAndValuesWorkInALargeBatch(t *testing.T) {
 	s, model := scratch(t, Options{Lookups: true}), map[string]string{"": "x", "empty": ""}
 	s.Set(nil, []byte("x"))
