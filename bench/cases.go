@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/asofdb/asof/bench/enrich"
 	"github.com/asofdb/asof/interop/peers"
@@ -17,6 +18,8 @@ const (
 
 	// reference is the engine that the others' times are divided by.
 	reference = "asof"
+	// frequent is the reference with a hundred times as many checkpoints.
+	frequent = "asof-100ms"
 )
 
 // A benchCase is one engine on one transport.
@@ -29,9 +32,11 @@ type benchCase struct {
 func allCases(binary string) []benchCase {
 	return []benchCase{
 		{viaFile, reference, enrich.Asof(binary), false},
+		{viaFile, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
 		{viaFile, "flink-heap", enrich.Flink{}.Run, false},
 		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
 		{viaKafka, reference, enrich.Asof(binary), false},
+		{viaKafka, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
 		{viaKafka, "flink-heap", enrich.Flink{}.Run, false},
 		{viaKafka, "flink-aligned", enrich.Flink{Aligned: true}.Run, false},
 	}

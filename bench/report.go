@@ -64,6 +64,11 @@ func table(results []result) string {
 		fmt.Fprintf(&out, "| %s | %s | %d | %.1f | %s | %s | %.1f | %d |\n",
 			r.transport, r.engine, len(times), median(times), spread, ratio, median(r.seconds(cpu)), peak>>20)
 	}
+	for _, r := range results {
+		if base, ok := baseline[r.transport]; ok && r.engine == frequent {
+			fmt.Fprintf(&out, "\n%s/%s has %.0f%% of the throughput of %[1]s/%[4]s.\n", r.transport, frequent, 100*base/median(r.seconds(wall)), reference)
+		}
+	}
 	return out.String()
 }
 

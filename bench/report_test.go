@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -28,9 +29,29 @@ func TestTableComparesMediansWithinATransport(t *testing.T) {
 	}, lines[2:])
 }
 
+func TestFrequentCheckpointsAreReportedAsAShareOfThroughput(t *testing.T) {
+	assert.Contains(t, table([]result{
+		{viaFile, reference, []enrich.Usage{{Wall: 9 * time.Second}}},
+		{viaFile, frequent, []enrich.Usage{{Wall: 10 * time.Second}}},
+	}), "file/asof-100ms has 90% of the throughput of file/asof.")
+}
+
+func TestAnotherIntervalChangesNothingElseInTheScript(t *testing.T) {
+	script := enrich.Data{}.FileScript("out")
+	var got string
+	engine := enrich.Engine(func(_ context.Context, script, _ string) (enrich.Usage, error) {
+		got = script
+		return enrich.Usage{}, nil
+	})
+	_, err := engine.Checkpointing(100*time.Millisecond)(t.Context(), script, "")
+	require.NoError(t, err)
+	assert.NotEqual(t, script, got)
+	assert.Equal(t, strings.Replace(script, "'10 s'", "'100 ms'", 1), got)
+}
+
 func TestCasesAreSelectedByTransportEngineOrBoth(t *testing.T) {
 	for list, want := range map[string][]string{
-		"file":                       {"file/asof", "file/flink-heap", "file/flink-rocksdb"},
+		"file":                       {"file/asof", "file/asof-100ms", "file/flink-heap", "file/flink-rocksdb"},
 		"asof,file/asof":             {"file/asof", "kafka/asof"},
 		"kafka/asof,file/flink-heap": {"file/flink-heap", "kafka/asof"},
 	} {

@@ -2,7 +2,7 @@ package checkpoint
 
 import (
 	"encoding/binary"
-	"fmt"
+	"flag"
 	"math/rand/v2"
 	"strconv"
 	"syscall"
@@ -76,38 +76,59 @@ func BenchmarkRestore(b *testing.B) {
 	})
 }
 
-// BenchmarkFixedChangeRate takes a checkpoint after each 5,000 changes to random
-// keys. A thousand of them span a materialization, which all-bytes includes.
-func BenchmarkFixedChangeRate(b *testing.B) {
-	for _, keys := range []uint64{1_000_000, 10_000_000} {
-		b.Run(fmt.Sprintf("%dM", keys/1_000_000), func(b *testing.B) {
-			c, r := remote(diskConfig(b))
-			s, _ := open(b, with(c, config.MaterializeSize, 1))
-			var rows customers
-			random := rand.New(rand.NewPCG(1, 2))
-			for id := range keys {
-				rows.put(s, id, 0, random)
-			}
-			materialize(b, s)
-			require.NoError(b, s.Close())
+var benchKeys = flag.Uint64("keys", 1_000_000, "the smaller state of BenchmarkFixedChangeRate")
 
-			s, _ = open(b, c)
-			var took time.Duration
-			var written int64
-			before := r.written.Load()
-			for at := uint64(1); b.Loop(); at++ {
-				for range 5000 {
-					rows.put(s, random.Uint64N(keys), at, random)
-				}
-				commit(b, s, Contents{})
-				took, written = took+last(s).Duration, written+last(s).BytesWritten
-			}
-			s.materializer.work.Wait()
-			b.ReportMetric(took.Seconds()*1000/float64(b.N), "checkpoint-ms")
-			b.ReportMetric(float64(written)/float64(b.N), "checkpoint-bytes")
-			b.ReportMetric(float64(r.written.Load()-before)/float64(b.N), "all-bytes")
-		})
+// steadyCost is what a checkpoint costs on average.
+type steadyCost struct {
+	millis, bytes float64
+	// stored also has a share of what was materialized in the background.
+	stored float64
+}
+
+// changeSteadily fills a series, and then takes a checkpoint after each 5,000
+// changes to random keys. A thousand of those span one materialization.
+func changeSteadily(b *testing.B, keys uint64) (mean steadyCost) {
+	const checkpoints, changes = 1000, 5000
+	c, r := remote(diskConfig(b))
+	s, _ := open(b, with(c, config.MaterializeSize, 1))
+	var rows customers
+	random := rand.New(rand.NewPCG(1, 2))
+	for id := range keys {
+		rows.put(s, id, 0, random)
 	}
+	materialize(b, s)
+	require.NoError(b, s.Close())
+
+	s, _ = open(b, c)
+	syscall.Sync()
+	before := r.written.Load()
+	for at := range uint64(checkpoints) {
+		for range changes {
+			rows.put(s, random.Uint64N(keys), at+1, random)
+		}
+		commit(b, s, Contents{})
+		mean.millis += last(s).Duration.Seconds() * 1000 / checkpoints
+		mean.bytes += float64(last(s).BytesWritten) / checkpoints
+	}
+	s.materializer.work.Wait()
+	mean.stored = float64(r.written.Load()-before) / checkpoints
+	require.NoError(b, s.Close())
+	return mean
+}
+
+// BenchmarkFixedChangeRate compares checkpoints of a state with those of one ten times its size.
+func BenchmarkFixedChangeRate(b *testing.B) {
+	var small, large steadyCost
+	for b.Loop() {
+		small, large = changeSteadily(b, *benchKeys), changeSteadily(b, 10**benchKeys)
+	}
+	const line = "%d keys: %.2f ms and %.0f bytes a checkpoint, or %.0f with materialization"
+	b.Logf(line, *benchKeys, small.millis, small.bytes, small.stored)
+	b.Logf(line, 10**benchKeys, large.millis, large.bytes, large.stored)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(large.millis/small.millis, "time-ratio")
+	b.ReportMetric(large.bytes/small.bytes, "bytes-ratio")
+	b.ReportMetric(large.stored/small.stored, "stored-ratio")
 }
 
 func BenchmarkSmallCommit(b *testing.B) {

@@ -2,10 +2,13 @@ package engine
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -40,46 +43,62 @@ func writeDimension(b *testing.B, path, format string, keys int) {
 		}
 	}
 	require.NoError(b, w.Flush())
+	require.NoError(b, file.Sync()) // or the kernel would write it out during a timed run
 	require.NoError(b, file.Close())
+}
+
+var benchKeys = flag.Int("keys", 1_000_000, "the size of the dimension in BenchmarkRestoreAgainstReload")
+
+// stopwatch adds up the time that calls take, and the processor time of all threads.
+type stopwatch struct{ wall, cpu time.Duration }
+
+func (w *stopwatch) time(b *testing.B, fn func()) {
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	runtime.GC()
+	began, used := time.Now(), cpu()
+	fn()
+	w.wall, w.cpu = w.wall+time.Since(began), w.cpu+cpu()-used
 }
 
 // BenchmarkRestoreAgainstReload times how long a job takes to have its dimension
 // ready: from a file in the page cache, and from its checkpoint after a restart.
 func BenchmarkRestoreAgainstReload(b *testing.B) {
-	for _, keys := range []int{1_000_000, 10_000_000} {
-		for _, format := range []string{"json", "debezium-json"} {
-			b.Run(fmt.Sprintf("%dM/%s", keys/1_000_000, format), func(b *testing.B) {
-				dir := b.TempDir()
-				writeDimension(b, filepath.Join(dir, "customers.json"), format, keys)
-				var reload, restore time.Duration
-				for b.Loop() {
-					s := newServer(b, dir)
-					s.run(`CREATE TABLE orders (customer BIGINT, placed TIMESTAMP(3)) APPEND ONLY`)
-					s.run(`CREATE TABLE customers (id BIGINT PRIMARY KEY, name TEXT, tier TEXT, country TEXT, updated_at TIMESTAMP(3),
-						WATERMARK FOR updated_at AS updated_at) WITH ('connector' = 'filesystem', 'path' = 'customers.json', 'format' = '%s')`, format)
-					probe := func(customer int) {
-						s.run(`INSERT INTO orders VALUES (%d, '2026-01-02 00:00:00')`, customer)
-						require.Equal(b, []string{"NL"}, s.run(`SELECT country FROM enriched WHERE customer = %d`, customer))
-					}
-					began := time.Now()
+	for _, format := range []string{"debezium-json", "json"} {
+		b.Run(format, func(b *testing.B) {
+			dir, keys := b.TempDir(), *benchKeys
+			writeDimension(b, filepath.Join(dir, "customers.json"), format, keys)
+			var reload, restore stopwatch
+			for b.Loop() {
+				s := newServer(b, dir)
+				s.run(`CREATE TABLE orders (customer BIGINT, placed TIMESTAMP(3)) APPEND ONLY`)
+				s.run(`CREATE TABLE customers (id BIGINT PRIMARY KEY, name TEXT, tier TEXT, country TEXT, updated_at TIMESTAMP(3),
+					WATERMARK FOR updated_at AS updated_at) WITH ('connector' = 'filesystem', 'path' = 'customers.json', 'format' = '%s')`, format)
+				probe := func(customer int) {
+					s.run(`INSERT INTO orders VALUES (%d, '2026-01-02 00:00:00')`, customer)
+					require.Equal(b, []string{"NL"}, s.run(`SELECT country FROM enriched WHERE customer = %d`, customer))
+				}
+				reload.time(b, func() {
 					s.run(`CREATE MATERIALIZED VIEW enriched AS SELECT o.customer, c.country
 						FROM orders o JOIN customers FOR SYSTEM_TIME AS OF o.placed c ON o.customer = c.id`)
 					probe(keys - 1)
-					reload += time.Since(began)
-					s.close()
-
-					began = time.Now()
+				})
+				s.close()
+				restore.time(b, func() {
 					s.open()
 					probe(keys - 2)
-					restore += time.Since(began)
-					s.close()
-					require.NoError(b, os.RemoveAll(s.config.DataDir))
-				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(reload.Seconds()/float64(b.N), "reload-s")
-				b.ReportMetric(restore.Seconds()/float64(b.N), "restore-s")
-				b.ReportMetric(float64(reload)/float64(restore), "times-faster")
-			})
-		}
+				})
+				s.close()
+				require.NoError(b, os.RemoveAll(s.config.DataDir))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(reload.wall.Seconds()/float64(b.N), "reload-s")
+			b.ReportMetric(restore.wall.Seconds()/float64(b.N), "restore-s")
+			b.ReportMetric(float64(reload.wall)/float64(restore.wall), "times-faster")
+			b.ReportMetric(float64(reload.cpu)/float64(restore.cpu), "times-less-cpu")
+		})
 	}
 }

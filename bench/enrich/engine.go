@@ -25,6 +25,15 @@ type Usage struct {
 // An Engine runs a script to its end, with its own files in the empty directory dir.
 type Engine func(ctx context.Context, script, dir string) (Usage, error)
 
+// Checkpointing returns the engine with another interval between checkpoints than the script's.
+func (e Engine) Checkpointing(interval time.Duration) Engine {
+	return func(ctx context.Context, script, dir string) (Usage, error) {
+		before, rest, _ := strings.Cut(script, setInterval)
+		_, after, _ := strings.Cut(rest, ";")
+		return e(ctx, fmt.Sprintf("%s%s'%d ms';%s", before, setInterval, interval.Milliseconds(), after), dir)
+	}
+}
+
 // Asof is the engine of an asof binary. Its whole process is timed.
 func Asof(binary string) Engine {
 	return func(ctx context.Context, script, dir string) (Usage, error) {

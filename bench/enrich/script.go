@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
+const setInterval = `SET 'execution.checkpointing.interval' = `
+
 // script is what both engines run. Its verbs are each table's connector options.
 //
 // The customers' watermark trails their time because Flink joins a fact once
 // the watermark equals its time, when a version of that time may still come.
 const script = `SET 'parallelism.default' = '2';
-SET 'execution.checkpointing.interval' = '10 s';
+` + setInterval + `'10 s';
 
 CREATE TABLE orders (
   order_id BIGINT,
