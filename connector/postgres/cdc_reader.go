@@ -55,6 +55,12 @@ func (r *cdcReader) attempt(ctx context.Context) error {
 		return err
 	}
 	defer replication.close()
+	if r.at.unshaped {
+		r.open.add(record{layout: r.newLayout(source, nil, source.columns)})
+		if err := r.cut(ctx, r.at.following(r.at.lsn, 0)); err != nil {
+			return err
+		}
+	}
 	if !r.at.copying {
 		return r.follow(ctx, replication, source, 0)
 	}
@@ -112,15 +118,20 @@ func (r *cdcReader) reconnect(ctx context.Context) (_ *conn, source *remoteTable
 	return replication, source, r.claim(ctx, c)
 }
 
-// checkTable fails unless the log still has the table's changes.
+// checkTable fails unless the log still has the table's changes. A change of
+// columns is left to the log, which has it in its place among the rows.
 func (r *cdcReader) checkTable(ctx context.Context, c *conn) (*remoteTable, error) {
-	source, err := r.describe(ctx, c)
+	source, err := c.lookUp(ctx, r.remoteName)
 	if err != nil {
 		return nil, err
-	} else if source.oid != r.origin.table {
+	} else if source == nil || source.oid != r.origin.table {
 		return nil, r.replaced()
 	}
-	return source, r.checkPublished(ctx, c, source, r.origin.publication)
+	if err = c.checkPublication(ctx, source, r.origin.publication, nil); sqlerr.NeedsPerson(err) {
+		// A partition that is being attached can look unpublished for a moment.
+		err = c.checkPublication(ctx, source, r.origin.publication, nil)
+	}
+	return source, err
 }
 
 func (r *cdcReader) replaced() error {
@@ -155,6 +166,9 @@ func (r *cdcReader) copy(ctx context.Context, s *snapshot) error {
 	}
 	if _, err := r.copyRest(ctx, s); err != nil {
 		return err
+	}
+	if r.open.Len() == 0 {
+		r.open.add(record{layout: r.snapshotLayout(s)})
 	}
 	r.noteActivity("")
 	return r.cut(ctx, r.at.following(s.lsn, 0))

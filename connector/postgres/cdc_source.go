@@ -83,7 +83,7 @@ func (s *setup) run(ctx context.Context) (at position, err error) {
 	}
 	at = position{name: s.source.label, origin: s.origin}
 	if s.startup == modeCommitted {
-		return at.following(found.confirmed, 0), nil
+		return at.withoutCopy(found.confirmed), nil
 	}
 	s.madeSlot, at.madeSlot = !found.exists, !found.exists
 	name := s.slot
@@ -96,13 +96,14 @@ func (s *setup) run(ctx context.Context) (at position, err error) {
 	}
 	if hasCode(err, codeLockNotAvailable) {
 		return at, s.blockedByTransaction(ctx, s.conn)
-	} else if at = at.following(lsn, 0); err != nil || s.startup == modeLatest {
-		return at, err
+	} else if err != nil || s.startup == modeLatest {
+		return at.withoutCopy(lsn), err
 	}
 	snap, err := s.openSnapshot(ctx, exported)
 	if err != nil {
 		return at, err
 	}
+	at = at.following(lsn, 0)
 	snap.lsn, at.copying, at.offset = lsn, true, at.offset-1
 	s.parking.park(snap, at)
 	return at, nil

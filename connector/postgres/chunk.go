@@ -26,8 +26,8 @@ type chunk struct {
 
 // record is a change from the log, or a row of a snapshot.
 type record struct {
-	// kind is that of its message. A record of kind 0 gives no row. It only
-	// makes a chunk that ends a transaction worth decoding.
+	// kind is that of its message. A record of kind 0 gives no row. It makes a
+	// chunk that ends a transaction worth decoding, and shows its layout's shape.
 	kind byte
 	// copied marks a row of a snapshot, and removalOnly a change of which only
 	// the key that it takes away is wanted.

@@ -92,6 +92,7 @@ func (d *decoding) decode(data []byte) error {
 	r := d.record
 	switch {
 	case r.kind == 0:
+		d.noteShape()
 		return nil
 	case r.kind == truncateMessage:
 		for _, v := range d.batch.Cols {
@@ -160,11 +161,8 @@ func (d *decoding) keyChanged() bool {
 // addRow adds a row, or after an error a part of one. Of a keyed row that is removed it reads only the key.
 func (d *decoding) addRow(kind vector.ChangeKind, tuple []value) error {
 	l := d.record.layout
-	if d.changing && !kind.Removes() && l != d.shaped {
-		if d.shaped == nil || !slices.Equal(l.shape, d.shaped.shape) {
-			d.batch.Shapes = append(d.batch.Shapes, vector.Shape{Record: d.index, Fields: l.shape})
-		}
-		d.shaped = l
+	if !kind.Removes() {
+		d.noteShape()
 	}
 	keyOnly := kind.Removes() && len(d.Key) > 0
 	var unchanged *vector.Bitmap
@@ -177,9 +175,11 @@ func (d *decoding) addRow(kind vector.ChangeKind, tuple []value) error {
 			}
 		case keyOnly && !c.inKey:
 			v.AppendNull()
-		case at < 0:
-			return sqlerr.New(sqlerr.UndefinedColumn, "table %s had no column %q when the change was made", l.source.label, c.Name).
+		case at < 0 && (c.NotNull || c.inKey):
+			return sqlerr.New(sqlerr.UndefinedColumn, "table %s had no column %q when the change was made, and it is declared NOT NULL", l.source.label, c.Name).
 				Hint("If the column was dropped or renamed, declare the table as it is now, and create the job again.")
+		case at < 0:
+			v.AppendNull() // The job sees from the shape that the column is gone.
 		case tuple[at].tag == textValue:
 			if err := appendParsed(v, tuple[at].text); err != nil {
 				return fmt.Errorf("column %q: %w", c.Name, err)
@@ -200,6 +200,17 @@ func (d *decoding) addRow(kind vector.ChangeKind, tuple []value) error {
 	}
 	d.finish(kind, unchanged)
 	return nil
+}
+
+func (d *decoding) noteShape() {
+	l := d.record.layout
+	if !d.changing || l == nil || l == d.shaped {
+		return
+	}
+	if d.shaped == nil || !slices.Equal(l.shape, d.shaped.shape) {
+		d.batch.Shapes = append(d.batch.Shapes, vector.Shape{Record: d.index, Fields: l.shape})
+	}
+	d.shaped = l
 }
 
 func appendParsed(v *vector.Vector, text []byte) error {

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/asofdb/asof/connector"
-	"github.com/asofdb/asof/sql/sqlerr"
 )
 
 const (
@@ -65,8 +64,11 @@ func (r *cdcReader) askEnd(ctx context.Context) (offset int64, err error) {
 	if uint32(table) != r.origin.table {
 		return 0, r.replaced()
 	}
-	if err := r.inspect(ctx); err != nil {
-		return 0, err
+	if time.Since(w.inspected) >= inspectEvery {
+		w.inspected = time.Now()
+		if _, err := r.checkTable(ctx, w.conn); err != nil {
+			return 0, err
+		}
 	}
 	offset, scanned := r.progress.end(ctx, end, scanPatience)
 	if !scanned && int64(end)%pageSize == 0 && end != w.nudged && r.Explain() == "" {
@@ -90,24 +92,6 @@ func (r *cdcReader) connectWatch(ctx context.Context) error {
 	w.inspected = time.Now()
 	_, err = w.conn.pg.Prepare(ctx, "end", askEnd, nil)
 	return r.server.explain(err)
-}
-
-func (r *cdcReader) inspect(ctx context.Context) error {
-	w := &r.watch
-	if time.Since(w.inspected) < inspectEvery {
-		return nil
-	}
-	w.inspected = time.Now()
-	source, err := w.conn.lookUp(ctx, r.remoteName)
-	if source == nil {
-		return err
-	}
-	// A change of columns is left to the log, which has it in its place among the rows.
-	if err = w.conn.checkPublication(ctx, source, r.origin.publication, nil); err != nil && !sqlerr.Transient(err) {
-		// A partition that is being attached can look unpublished for a moment.
-		err = w.conn.checkPublication(ctx, source, r.origin.publication, nil)
-	}
-	return err
 }
 
 // nudge has Postgres flush its log to the end of a record. While a transaction

@@ -140,7 +140,7 @@ func (f *feed) noteActivity(activity string) {
 	f.activity = activity
 }
 
-// Explain says how a copy stands, which the offsets do not. It is empty if there is none.
+// Explain implements connector.Explaining. It is empty unless a copy is under way.
 func (f *feed) Explain() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -22,6 +22,8 @@ type position struct {
 	skip uint64
 	// copying is set until the last row of a snapshot is delivered.
 	copying bool
+	// unshaped is set until the job has been shown the table's columns, with which it compares later ones.
+	unshaped bool
 	cursor
 }
 
@@ -58,6 +60,13 @@ func (p *position) following(lsn pglogrepl.LSN, skip uint64) position {
 	return position{name: p.name, offset: int64(lsn), stop: connector.Unbounded, origin: p.origin, lsn: lsn, skip: skip}
 }
 
+// withoutCopy returns the first position of a reader that starts in the log.
+func (p *position) withoutCopy(lsn pglogrepl.LSN) position {
+	first := p.following(lsn, 0)
+	first.unshaped = true
+	return first
+}
+
 const positionVersion = 1
 
 func (p *position) partition() connector.Partition {
@@ -71,6 +80,7 @@ func (p *position) partition() connector.Partition {
 	e.Uint(uint64(p.lsn))
 	e.Uint(p.skip)
 	e.Bool(p.copying)
+	e.Bool(p.unshaped)
 	e.Int(p.rows)
 	encodeTexts(&e, p.order)
 	encodeTexts(&e, p.after)
@@ -89,7 +99,7 @@ func decodePosition(partitions []connector.Partition) (position, error) {
 	p := position{
 		name: from.Name, offset: from.Offset, stop: from.Stop,
 		origin: origin{cluster: d.Text(), table: uint32(d.Uint()), slot: d.Text(), publication: d.Text(), madeSlot: d.Bool()},
-		lsn:    pglogrepl.LSN(d.Uint()), skip: d.Uint(), copying: d.Bool(),
+		lsn:    pglogrepl.LSN(d.Uint()), skip: d.Uint(), copying: d.Bool(), unshaped: d.Bool(),
 		cursor: cursor{rows: d.Int(), order: decodeTexts(d), after: decodeTexts(d), horizon: uint32(d.Uint()), stamp: d.Int()},
 	}
 	return p, d.Finish()

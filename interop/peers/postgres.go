@@ -16,16 +16,19 @@ import (
 // Postgres is a server that is ready for logical replication and remembers
 // commit times. The superuser postgres needs no password.
 type Postgres struct {
-	port   int
-	dir    string
-	daemon *daemon
+	port int
+	dir  string
+	// settings are given to the server after its own, as name=value.
+	settings []string
+	daemon   *daemon
 }
 
-// StartPostgres starts an empty server. The caller must call Stop.
+// StartPostgres starts an empty server, with any further settings as name=value.
+// The caller must call Stop.
 //
 // Postgres refuses to run as root, so root runs it as nobody. That user cannot
 // enter a test's directories, so the server gets a temporary one of its own.
-func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
+func StartPostgres(ctx context.Context, settings ...string) (_ *Postgres, err error) {
 	ports, err := freePorts(1)
 	if err != nil {
 		return nil, err
@@ -34,7 +37,7 @@ func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{port: ports[0], dir: dir}
+	p := &Postgres{port: ports[0], dir: dir, settings: settings}
 	defer func() {
 		if err != nil {
 			p.Stop()
@@ -47,27 +50,69 @@ func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
 	if _, err := output(initdb); err != nil {
 		return nil, err
 	}
-	server, err := p.command(context.WithoutCancel(ctx), "postgres",
-		"--listen_addresses="+loopback, "--port="+strconv.Itoa(p.port), "--unix_socket_directories=",
-		"--wal_level=logical", "--track_commit_timestamp=on", "--timezone=UTC", "--fsync=off")
+	if err := p.Start(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Start starts the server again after Shutdown or Crash, on the same port.
+func (p *Postgres) Start(ctx context.Context) error {
+	args := []string{
+		"--listen_addresses=" + loopback, "--port=" + strconv.Itoa(p.port), "--unix_socket_directories=",
+		"--wal_level=logical", "--track_commit_timestamp=on", "--timezone=UTC", "--fsync=off",
+	}
+	for _, setting := range p.settings {
+		args = append(args, "--"+setting)
+	}
+	server, err := p.command(context.WithoutCancel(ctx), "postgres", args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if p.daemon, err = startDaemon(server, filepath.Join(dir, "postgres.log")); err != nil {
-		return nil, err
+	if p.daemon, err = startDaemon(server, filepath.Join(p.dir, "postgres.log")); err != nil {
+		return err
 	}
-	err = p.daemon.await(ctx, "Postgres to start", func(ctx context.Context) error {
+	return p.daemon.await(ctx, "Postgres to start", func(ctx context.Context) error {
 		conn, err := p.Connect(ctx)
 		if err != nil {
 			return err
 		}
 		return conn.Close(ctx)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
 }
+
+// Shutdown is Postgres's fast shutdown, which waits for its replication clients. It keeps the data.
+func (p *Postgres) Shutdown(ctx context.Context) error {
+	if err := p.daemon.cmd.Process.Signal(syscall.SIGINT); err != nil {
+		return err
+	}
+	select {
+	case <-p.daemon.exited:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for Postgres to shut down: %w\n%s", ctx.Err(), p.daemon.tail())
+	}
+}
+
+// Crash ends the server without a checkpoint, so that its next start replays the log.
+func (p *Postgres) Crash() { p.daemon.stop(syscall.SIGQUIT) }
+
+// WriteFile puts a file such as pg_hba.conf or server.key in the data directory, as the server's user.
+func (p *Postgres) WriteFile(name, content string) error {
+	path := filepath.Join(p.dir, "data", name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		return err
+	}
+	dir, err := os.Stat(p.dir)
+	if err != nil {
+		return err
+	}
+	owner := dir.Sys().(*syscall.Stat_t)
+	return os.Chown(path, int(owner.Uid), int(owner.Gid))
+}
+
+// Port returns the port of Addr.
+func (p *Postgres) Port() int { return p.port }
 
 // Addr returns the server's host and port.
 func (p *Postgres) Addr() string { return address(p.port) }
