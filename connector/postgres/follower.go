@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +35,7 @@ type transaction struct {
 	open   bool
 	commit pglogrepl.LSN
 	time   int64
+	id     uint32
 	// changes counts those to the table so far.
 	changes uint64
 }
@@ -49,7 +49,7 @@ func (f *follower) take(ctx context.Context, data []byte, more bool) error {
 	m := message{data: data}
 	switch kind := m.byte(); kind {
 	case beginMessage:
-		if f.tx = (transaction{open: true, commit: m.lsn(), time: m.time()}); m.bad {
+		if f.tx = (transaction{open: true, commit: m.lsn(), time: m.time(), id: uint32(m.uint(4))}); m.bad {
 			return errMalformed
 		}
 		if f.until != 0 && f.tx.commit >= f.until {
@@ -89,7 +89,7 @@ func (f *follower) take(ctx context.Context, data []byte, more bool) error {
 func (f *follower) describeRelation(ctx context.Context, r relation) (err error) {
 	ours := r.oid == f.source.oid
 	if !ours && f.partitions != nil {
-		if ours, err = f.partitions.include(ctx, r.oid); err != nil {
+		if ours, err = f.partitions.include(ctx, r.oid, f.tx.id); err != nil {
 			return err
 		}
 	}
@@ -185,46 +185,4 @@ func (f *follower) reach(ctx context.Context, lsn pglogrepl.LSN, more bool) erro
 // been confirmed. After that an idle database causes none.
 func (f *follower) heartbeatDue() bool {
 	return time.Since(f.lastCut) >= f.heartbeat && f.progress.confirmable() < f.scanned
-}
-
-// partitions knows the leaves of a partitioned table, under whose own oids the log has its changes.
-type partitions struct {
-	known map[uint32]bool
-	// belongs asks about a relation that is new.
-	belongs func(context.Context, uint32) (bool, error)
-}
-
-func findPartitions(ctx context.Context, catalog *conn, source *remoteTable, o origin) (*partitions, error) {
-	leaves, err := catalog.leaves(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	own, err := catalog.publication(ctx, o.publication)
-	p := &partitions{known: map[uint32]bool{}}
-	for _, l := range leaves {
-		p.known[l.oid] = true
-	}
-	p.belongs = func(ctx context.Context, oid uint32) (bool, error) {
-		if own.ours() {
-			return true, nil
-		}
-		row, err := catalog.row(ctx, "SELECT 1 FROM pg_partition_ancestors($1::oid) WHERE relid = $2::oid", oid, source.oid)
-		return row != nil, err
-	}
-	return p, err
-}
-
-func (p *partitions) include(ctx context.Context, oid uint32) (bool, error) {
-	if p.known[oid] {
-		return true, nil
-	}
-	belongs, err := p.belongs(ctx, oid)
-	if belongs {
-		p.known[oid] = true
-	}
-	return belongs, err
-}
-
-func (p *partitions) allAmong(oids []uint32) bool {
-	return covers(oids, slices.Collect(maps.Keys(p.known)))
 }
