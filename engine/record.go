@@ -108,7 +108,7 @@ func decodeRecord(key string, data []byte) (record, error) {
 	r.purged = d.Uint()
 	for range d.Count() {
 		key := d.Text()
-		if r.streams[key] = types.Stream(min(d.Uint(), 255)); r.streams[key] > types.Upserting {
+		if r.streams[key] = types.Stream(min(d.Uint(), 255)); r.streams[key] > types.Truncating {
 			d.Fail("it reads an unknown kind of stream")
 		}
 	}

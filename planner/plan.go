@@ -115,7 +115,7 @@ type Project struct {
 }
 
 // Normalize turns an upserting stream into a retracting one, by keeping each
-// key's row. Its columns are its input's.
+// key's row, or a truncating one, by counting its rows. Its columns are its input's.
 type Normalize struct {
 	Properties
 	ID    string

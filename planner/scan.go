@@ -91,7 +91,7 @@ func (b *binder) source(t *Table, ref *ast.TableRef) (relation, error) {
 	watermark := t.Watermark != nil && !b.oneOff && scan.Stream == types.AppendOnly
 	declared := sourceColumns(t, scan.Stream, watermark)
 	var node Node = scan.reading(declared, watermark)
-	if scan.Stream == types.Upserting || scan.Stream == types.Retracting && b.oneOff {
+	if scan.Stream == types.Upserting || scan.Stream == types.Truncating || scan.Stream == types.Retracting && b.oneOff {
 		node = Normalize{ID: b.id("normalize", t, alias), Final: b.oneOff}.over(node)
 	}
 	return relation{node, sourceScope(t, alias, declared)}, nil
@@ -105,7 +105,7 @@ func sourceColumns(t *Table, stream types.Stream, watermark bool) []int {
 		switch c := t.Columns[i]; {
 		case c.Computed == nil:
 			// A retraction comes with its own record's metadata, not its row's.
-			return c.Metadata != "" && stream == types.Retracting
+			return c.Metadata != "" && (stream == types.Retracting || stream == types.Truncating)
 		case stream != types.AppendOnly:
 			return true
 		case watermark && i == t.Watermark.Column:

@@ -25,7 +25,7 @@ func (s *scanSource) Stream() types.Stream {
 	case len(s.Key) > 0:
 		return types.Upserting
 	}
-	return types.Retracting
+	return types.Truncating
 }
 
 func (s *scanSource) Start(ctx context.Context, _ connector.ReadSpec) ([]connector.Partition, error) {

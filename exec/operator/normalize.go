@@ -61,9 +61,14 @@ func (n *Normalize) Pull(Inputs) (*Batch, error) {
 	out.Seen, out.Origin = in.Seen, in.Origin.share()
 	c := changes{out: out, in: in}
 	var err error
-	if n.next < in.Len && in.Kind(n.next) == vector.Truncate {
+	switch truncating := n.next < in.Len && in.Kind(n.next) == vector.Truncate; {
+	case len(n.key) == 0 && truncating:
+		err = n.truncateCounted(&c)
+	case len(n.key) == 0:
+		err = n.count(&c)
+	case truncating:
 		err = n.truncate(&c)
-	} else {
+	default:
 		err = n.upsert(&c)
 	}
 	if n.next == in.Len {

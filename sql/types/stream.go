@@ -12,8 +12,11 @@ const (
 	// Upserting streams replace and delete rows by key. A delete, or the first
 	// half of an update, may hold only the key, and that half may be missing.
 	Upserting
+	// Truncating streams are retracting, and may also take back every row at
+	// once, without repeating any. Only a scan has one.
+	Truncating
 )
 
 func (s Stream) String() string {
-	return [...]string{"append-only", "retracting", "upserting"}[s]
+	return [...]string{"append-only", "retracting", "upserting", "truncating"}[s]
 }
