@@ -14,7 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/connector/file"
+	"github.com/asofdb/asof/connector/format"
 	. "github.com/asofdb/asof/connector/format/formattest"
+	"github.com/asofdb/asof/connector/format/json"
 )
 
 var job = connector.WriteSpec{Job: "j", Run: "r1"}
@@ -196,8 +199,9 @@ func TestAnUnfitDestinationIsRefused(t *testing.T) {
 		require.NoError(t, err)
 		assert.ErrorContains(t, s.Prepare(t.Context(), job), want)
 	}
-	f.table.Options["format"] = "debezium-json"
-	_, err := filesystem.Sink(f.table, f.env)
+	readOnly := json.Format
+	readOnly.NewEncoder = nil
+	_, err := file.Connector(format.Set{readOnly}).Sink(f.table, f.env)
 	assert.ErrorContains(t, err, "can be read but not written")
 }
 

@@ -57,6 +57,10 @@ var savedFiles = func() []savedFile {
 	files := []savedFile{
 		{format: "csv", text: rows},
 		{format: "csv", text: swap(rows, ", ", ", ", ",", "\t")},
+		{format: "csv", text: swap(rows, ", ", ", ", ",", ", ")},
+		{"csv", rows + ",,,\n", "csv.empty-rows=skip", "set 'csv.empty-rows'"},
+		{"csv", "Orders,,,\n,,,\n" + rows, "csv.skip-rows=2", "set 'csv.skip-rows'"},
+		{"csv", "Exported,today\n" + rows, "csv.skip-rows=1", "set 'csv.skip-rows'"},
 		{format: "csv", text: semicolons},
 		{format: "csv", text: swap(cleanCSV, ", ", ", ", ",", "|")},
 		{format: "csv", text: "sep=:\r\n" + swap(cleanCSV, ", ", ", ", ",", ":")},
@@ -135,6 +139,21 @@ func TestFilesAsPeopleSaveThemGiveTheCleanRowsOrNameTheCause(t *testing.T) {
 			got, err := f.readInSteps()
 			assert.Contains(t, fmt.Sprint(err, got.rejects), saved.refusal, saved.text)
 		}
+	}
+}
+
+func TestSpacesAndEmptyRowsAreKeptWhereTheyMayBeData(t *testing.T) {
+	f := newFixture(t)
+	for _, c := range [][3]string{
+		{"1, a,2,2026-01-01\n", "", "1| a|2.00|2026-01-01"},
+		{"1, a,,\n", "", "1| a|NULL|NULL"},
+		{"\"\",,,\n", "", "NULL||NULL|NULL"},
+		{",,,\n", "csv.empty-rows=read", "NULL||NULL|NULL"},
+		{"order_id,name,amount,day\n,,,\n", "csv.empty-rows=read", "NULL||NULL|NULL"},
+	} {
+		f.put("a", c[0])
+		f.describeOrders("csv", c[1])
+		assert.Equal(t, result{rows: c[2:]}, f.readAll(), c[0])
 	}
 }
 

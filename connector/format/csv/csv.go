@@ -16,7 +16,7 @@ var Format = format.Format{
 	Name: "csv",
 	Options: append([]connector.Option{
 		fieldDelimiter, quoteCharacter, disableQuote, escapeCharacter, elementDelimiter, nullLiteral, allowComments,
-		trimSpaces, emptyAsNull, ignoreTrailing, trailingComma, failOnMissing, headerOption, ignoreFirstLine, skipRows,
+		trimSpaces, emptyAsNull, ignoreTrailing, trailingComma, failOnMissing, headerOption, ignoreFirstLine, skipRows, emptyRows,
 		format.TimestampUnit,
 		{Key: "write-bigdecimal-in-scientific-notation", Values: connector.Booleans, NoEffect: "decimals are always written as plain numbers"},
 	}, format.SpellingOptions...),
@@ -41,6 +41,7 @@ var (
 	headerOption     = connector.Option{Key: "header", Default: "auto", Values: []string{"auto", "true", "false"}}
 	ignoreFirstLine  = connector.Option{Key: "ignore-first-line", Default: "false", Values: connector.Booleans}
 	skipRows         = connector.Option{Key: "skip-rows", Default: "0"}
+	emptyRows        = connector.Option{Key: "empty-rows", Values: []string{"skip", "read"}}
 )
 
 func named(o connector.Option) string { return "'csv." + o.Key + "'" }
@@ -68,6 +69,8 @@ type settings struct {
 	element  string
 	spelling *format.Spelling
 	header   string
+	// emptyRows is "" unless the table sets it.
+	emptyRows string
 	// missing is the value of failOnMissing, which has three states.
 	missing                                    string
 	emptyAsNull, ignoreTrailing, trailingComma bool
@@ -82,7 +85,7 @@ func newSettings(opts connector.Options) (s settings, err error) {
 			trimLeft: on(trimSpaces), trimRight: on(trimSpaces),
 		},
 		element: elementDelimiter.Get(opts), header: headerOption.Get(opts), missing: failOnMissing.Get(opts),
-		emptyAsNull: on(emptyAsNull), ignoreTrailing: on(ignoreTrailing), trailingComma: on(trailingComma),
+		emptyAsNull: on(emptyAsNull), ignoreTrailing: on(ignoreTrailing), trailingComma: on(trailingComma), emptyRows: emptyRows.Get(opts),
 	}
 	s.null, s.hasNull = opts[nullLiteral.Key]
 	if !isDelimiter(s.delimiter) {

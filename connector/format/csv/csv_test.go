@@ -214,7 +214,7 @@ func TestAHeaderThatIsInDoubtIsAnError(t *testing.T) {
 		{"", "Name,City,NAME\n", `two fields for column "name"`},
 		{"", "Name,City,name\na,b,c\n", "c|b"},
 		{"", "a,b\nc,name;city\n", "a|b c|name;city"},
-		{"", "a,b\n,\n", "a|b |"},
+		{"empty-rows=read", "a,b\n,\n", "a|b |"},
 		{"skip-rows=3", "a,b\n", "has fewer lines"},
 	} {
 		spec := specOf(c[0], Column("name", Text), Column("city", Text))

@@ -156,6 +156,9 @@ func (d *decoding) record(text []byte) (n int, err error) {
 var errEncoding = sqlerr.New(sqlerr.CharacterNotInRepertoire, "the record is not UTF-8; for a file, set 'source.charset'").
 	Hint("Spreadsheets on Windows often save as 'windows-1252'.")
 
+// A spreadsheet saves a blank row just as a database exports a row of NULLs.
+var errEmptyRow = sqlerr.New(sqlerr.BadFileFormat, "the row has only empty fields, and may be a blank row or one of NULLs; set %s to 'skip' or 'read'", named(emptyRows))
+
 // row appends a line's row, if it has one.
 func (d *decoding) row(line []byte) (n int, err error) {
 	f := &d.fields
@@ -169,8 +172,13 @@ func (d *decoding) row(line []byte) (n int, err error) {
 		if isHeader, err := d.isHeader(); isHeader {
 			return 0, err
 		}
-	} else if len(first) == 0 && d.matched > 0 && d.isEmpty(line) {
-		return 0, nil // as a spreadsheet saves an empty row
+	} else if len(first) == 0 && d.emptyRows != "read" && d.isEmpty(line) {
+		switch {
+		case d.emptyRows == "skip", d.matched > 0:
+			return 0, nil
+		case !d.messages:
+			return 0, errEmptyRow
+		}
 	}
 	if f.count() < d.width || f.rest != nil {
 		if err := d.checkWidth(line); err != nil {
@@ -241,9 +249,6 @@ func (d *decoding) checkWidth(line []byte) error {
 			return short
 		}
 	}
-	if f.count() == 1 {
-		return short.Hint("Check %s. If the row is a note, set %s or %s. To read the rest as NULL, set %s to 'false'.",
-			named(fieldDelimiter), named(allowComments), named(skipRows), named(failOnMissing))
-	}
-	return short.Hint("To read the rest as NULL, set %s to 'false'.", named(failOnMissing))
+	return short.Hint("Check %s. If the row is a title or a note, set %s or %s. To read the rest as NULL, set %s to 'false'.",
+		named(fieldDelimiter), named(skipRows), named(allowComments), named(failOnMissing))
 }

@@ -96,10 +96,13 @@ type survey struct {
 	// padded is set if it has a space after each delimiter, and alsoData if it could be a row.
 	padded, alsoData bool
 	// data is where the first row starts that is plainly data.
-	data int
+	data       int
+	paddedData bool
 	// firstEnd is where the first row ends. It is nameless if it looks like a header, yet has no column's name.
 	firstEnd int
 	nameless bool
+	// titled is set if that row is no data, and only its first field is filled.
+	titled bool
 	// settled is set if more of the file would be unlikely to change the findings.
 	settled bool
 }
@@ -144,13 +147,33 @@ func (s *survey) run(spec format.Spec, head []byte, at int, last bool) {
 			}
 		} else if row == 0 {
 			s.nameless = b.Len == 0 && words == len(spec.Columns) && filled == words
+			s.titled = b.Len == 0 && f.count() > 1 && filled == 1 && words == 1 && len(f.at(0)) > 0
 		}
 		if isData {
-			s.data = start
+			s.data, s.paddedData = start, s.isPadded(spec, &f, record)
 			break
 		}
 	}
 	s.settled = true
+}
+
+// isPadded reports whether a row has a space after each delimiter, even before a
+// value that a space cannot be part of.
+func (s *survey) isPadded(spec format.Spec, f *fields, record []byte) (padded bool) {
+	if f.cut(&s.dialect, record, len(spec.Columns)) != nil {
+		return false
+	}
+	for i := 1; i < f.count(); i++ {
+		text := f.at(i)
+		if len(f.marks) > 0 && f.marks[i] == quoted || len(text) == 0 {
+			continue
+		}
+		if text[0] != ' ' {
+			return false
+		}
+		padded = padded || !canBeEmpty(spec.Columns[i].Type) && !format.IsBlank(text)
+	}
+	return padded
 }
 
 // tally counts the fields that hold something, and those of them that start with a letter.
@@ -186,6 +209,9 @@ func best(surveys []*survey, columns int) *survey {
 var errNameless = sqlerr.New(sqlerr.BadFileFormat, "the first row looks like a header, but has no column's name; to take the fields in the columns' order, set %s",
 	named(ignoreFirstLine))
 
+var errTitle = sqlerr.New(sqlerr.BadFileFormat, "the first row looks like a title, and no header follows it; set %s to the number of lines above the data",
+	named(skipRows))
+
 func (s *survey) conclude(spec format.Spec, start int) (*format.Layout, error) {
 	l := &s.layout
 	result := &format.Layout{
@@ -207,7 +233,10 @@ func (s *survey) conclude(spec format.Spec, start int) (*format.Layout, error) {
 			Hint("Name the columns as the header does, or check %s.", named(fieldDelimiter))
 	case s.nameless && s.header == "auto":
 		result.Start, result.Fault = s.firstEnd, errNameless
+	case s.titled:
+		result.Start, result.Fault = s.firstEnd, errTitle
 	}
+	l.trimLeft = l.trimLeft || l.matched == 0 && s.paddedData
 	return result, nil
 }
 
