@@ -77,6 +77,9 @@ func (s *Session) planner(c *catalog) planner.Planner {
 
 // plan plans a statement that reads or writes rows, and returns nil for any other.
 func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
+	if err := planner.Pending(stmt); err != nil {
+		return nil, err
+	}
 	p := s.planner(c)
 	switch n := stmt.(type) {
 	case *ast.Select:
@@ -137,7 +140,7 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 	case *ast.ShowCreate:
 		return showCreate(c, n, w)
 	case *ast.ShowTables:
-		return showTables(c, w)
+		return showTables(c, n, w)
 	case *ast.ShowJobs:
 		return s.showJobs(ctx, c, w)
 	}

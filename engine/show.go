@@ -42,10 +42,10 @@ func (s *Session) show(stmt *ast.Show, w result.Writer) error {
 	return writeRows(w, "SHOW", columnsOf(types.Text, "name", "setting", "description"), rows)
 }
 
-func showTables(c *catalog, w result.Writer) error {
+func showTables(c *catalog, stmt *ast.ShowTables, w result.Writer) error {
 	var rows [][]types.Value
 	for _, o := range c.objects {
-		if o.table != nil {
+		if o.table != nil && (!stmt.Views || o.kind != ast.Table) {
 			rows = append(rows, texts(o.name, strings.ToLower(o.kind.String()), o.table.Connector))
 		}
 	}

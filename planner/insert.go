@@ -12,6 +12,9 @@ import (
 // Insert plans an INSERT. The plan is continuous if it writes to a connector
 // table what it reads from a table, and one-off otherwise.
 func (p Planner) Insert(stmt *ast.Insert) (*Plan, error) {
+	if err := Pending(stmt); err != nil {
+		return nil, err
+	}
 	b := &binder{Planner: p}
 	b.noteHints(stmt.Hints)
 	t, err := b.table(stmt.Table, asTarget)

@@ -137,8 +137,6 @@ func convertSince[T any](p *parser, m mark, convert func(*converter, string) T) 
 	return tree
 }
 
-func (p *parser) query() *ast.Select { return cross(p, p.carryQuery, (*converter).queryText) }
-
 func (p *parser) insert() *ast.Insert { return cross(p, p.carryInsert, (*converter).insertText) }
 
 func (p *parser) update() *ast.Update { return cross(p, p.carryUpdate, (*converter).updateText) }
@@ -148,6 +146,13 @@ func (p *parser) delete() *ast.Delete { return cross(p, p.carryDelete, (*convert
 // expression parses one expression on its own. A lone placeholder leaves TiDB
 // nothing to do, which makes long lists of literals cheap.
 func (p *parser) expression() ast.Expr { return p.expressionOf(p.carryExpr) }
+
+func (p *parser) expressionList() (list []ast.Expr) {
+	for more := true; more; more = p.accept(",") {
+		list = append(list, p.expression())
+	}
+	return list
+}
 
 func (p *parser) expressionOf(carry func()) ast.Expr {
 	m := p.mark()

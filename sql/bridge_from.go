@@ -4,14 +4,12 @@ import (
 	"github.com/asofdb/asof/sql/ast"
 )
 
-const temporalHint = "Write it between a table's name and its alias: JOIN rates FOR SYSTEM_TIME AS OF o.ts AS r."
+const (
+	temporalHint    = "Write it between a table's name and its alias: JOIN rates FOR SYSTEM_TIME AS OF o.ts AS r."
+	definitionsHint = "Give only the names of the columns: AS t (a, b)."
+)
 
 var (
-	unbuiltTables = []unbuilt{
-		{"lateral", "", "Join tables with FOR SYSTEM_TIME AS OF."},
-		{"table (", "a function in FROM", "Read from a table."},
-		{"rows from", "a function in FROM", "Read from a table."},
-	}
 	unbuiltAfterTable = []unbuilt{
 		{"tablesample", "", "Use WHERE or LIMIT."},
 		{"match_recognize (", "MATCH_RECOGNIZE", "Select the rows, and match them in the client."},
@@ -102,82 +100,87 @@ func (p *parser) carryUsing(columns []ast.Ident) {
 	p.emit(")")
 }
 
+// carryTableOperand writes anything but a join as one placeholder.
 func (p *parser) carryTableOperand() ast.TableExpr {
-	p.refuse(unbuiltTables...)
-	if p.at("(") {
-		return p.carryTableParentheses()
+	pos, lateral := p.pos(), p.accept("lateral")
+	p.refuse(unbuilt{"rows from", "", "Join the functions, each WITH ORDINALITY, on their ordinality."})
+	var table ast.TableExpr
+	switch {
+	case p.peek(0).opensQuery:
+		subquery := &ast.Subquery{Pos: pos, Lateral: lateral, Query: p.enclosedQuery()}
+		subquery.Alias, subquery.Columns = p.tableAlias()
+		table = subquery
+		p.placeholder(table)
+	case p.at("table (") || p.atFunction():
+		table = p.tableFunction()
+		p.placeholder(table)
+	case lateral:
+		fail(p.expected("a subquery or a function"))
+	case p.at("("):
+		table = p.carryTableParentheses()
+	default:
+		return p.carryTable()
 	}
-	return p.carryTable()
+	p.grow(1)
+	p.refuse(unbuilt{"for system_time", "FOR SYSTEM_TIME on a subquery, a function or a join", temporalHint})
+	return table
 }
 
 // carryTable writes a table, with its alias and options, as one placeholder, and
 // FOR SYSTEM_TIME AS OF e as TiDB's AS OF TIMESTAMP (e).
 func (p *parser) carryTable() ast.TableExpr {
 	table := p.tableRef()
-	if p.at("(") {
-		fail(notSupported(table.Pos, "a function in FROM", "Read from a table."))
-	}
+	p.placeholder(table)
 	if p.at("for system_time") {
 		p.expect("for system_time as of")
 		p.emit("as of timestamp (")
 		p.carryExpr()
 		p.emit(")")
 	}
-	table.Alias = p.tableAlias()
+	table.Alias, table.Columns = p.tableAlias()
 	if p.at("for system_time") {
 		fail(p.unexpected(temporalHint))
 	}
 	return table
 }
 
-// tableRef reads a table's name and its options, and writes their placeholder.
+// tableRef reads a table's name and its options.
 func (p *parser) tableRef() *ast.TableRef {
 	p.refuse(unbuilt{"only", "", "Leave it out: tables do not inherit."})
-	table := &ast.TableRef{Pos: p.pos(), Name: p.tableName(), Options: p.tableOptions()}
-	p.placeholder(table)
-	return table
+	return &ast.TableRef{Pos: p.pos(), Name: p.tableName(), Options: p.tableOptions()}
 }
 
-func (p *parser) tableAlias() ast.Ident {
-	var alias ast.Ident
+func (p *parser) atAlias() bool { return p.at("as") || p.peek(0).isName() && !p.at(emitPhrase) }
+
+func (p *parser) tableAlias() (alias ast.Ident, columns []ast.Ident) {
 	p.refuse(unbuiltAfterTable...)
-	if p.accept("as") || p.peek(0).isName() {
-		alias = p.name("an alias")
-		p.refuse(unbuilt{"(", "a list of column aliases", "Rename the columns in a select list."})
-		p.refuse(unbuiltAfterTable...)
+	if !p.atAlias() {
+		return alias, nil
 	}
-	return alias
+	p.accept("as")
+	if alias = p.name("an alias"); p.at("(") {
+		if p.peek(1).isName() && p.peek(2).isName() {
+			fail(notSupported(p.pos(), "a column definition list", definitionsHint))
+		}
+		columns = p.columnList()
+	}
+	p.refuse(unbuiltAfterTable...)
+	return alias, columns
 }
 
-// carryTableParentheses writes a subquery, or joins in parentheses. Which it is
-// shows only at the end, since a subquery may have several pairs around it.
+// carryTableParentheses writes joins in parentheses.
 func (p *parser) carryTableParentheses() ast.TableExpr {
-	pos := p.pos()
 	p.enter()
 	p.pass("(")
-	var inner ast.TableExpr
-	if p.atQuery() {
-		inner = &ast.Subquery{Pos: pos}
-		p.notes = append(p.notes, inner)
-		p.carrySelect()
-	} else {
-		inner = p.carryJoins()
-	}
-	subquery, isSubquery := inner.(*ast.Subquery)
-	if isSubquery && subquery.Alias.Name == "" {
-		p.refuseOuterClauses("a query in parentheses", "Put the clause inside the parentheses.")
-	} else if _, isJoin := inner.(*ast.Join); !isJoin {
+	inner := p.carryJoins()
+	if _, isJoin := inner.(*ast.Join); !isJoin {
 		fail(p.expected("JOIN: parentheses in FROM hold a query or a join"))
 	}
 	p.expect(")")
 	p.emit(")")
 	p.leave()
-	p.grow(1)
-	if isSubquery {
-		subquery.Alias = p.tableAlias()
-	} else if p.at("as") || p.peek(0).isName() {
-		fail(notSupported(p.pos(), "an alias for a join", "Give each table an alias."))
+	if p.atAlias() {
+		fail(notSupported(p.pos(), "an alias for a join", "Give each table an alias, or make the join a subquery."))
 	}
-	p.refuse(unbuilt{"for system_time", "FOR SYSTEM_TIME on a subquery or a join", temporalHint})
 	return inner
 }

@@ -58,18 +58,6 @@ func (p *parser) arrayItems(e *ast.Constructor) *ast.Constructor {
 	return e
 }
 
-// carryQuantifier writes ANY (a) and its like as a placeholder.
-func (p *parser) carryQuantifier() {
-	q := &ast.Quantifier{Pos: p.pos(), All: p.next().text == "all"}
-	p.enter()
-	p.expect("(")
-	p.refuseSubquery()
-	q.Array = p.expression()
-	p.expect(")")
-	p.leave()
-	p.placeholder(q)
-}
-
 func (p *parser) carrySubscript() {
 	e := &ast.Subscript{Pos: p.next().pos()}
 	p.enter()

@@ -8,10 +8,7 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-const (
-	aggregateHint = "Select the rows, and aggregate them in the client."
-	subqueryHint  = "A subquery can stand only in FROM."
-)
+const legacyWindowHint = "Put the window in FROM, and group by its columns: FROM tumble(t, ts, INTERVAL '1' MINUTE) GROUP BY window_start, window_end."
 
 var (
 	// valueKeywords are calls without parentheses. The timeKeywords among them
@@ -20,22 +17,22 @@ var (
 		current_user current_role session_user user current_catalog current_schema`)
 	timeKeywords = wordSet("current_time current_timestamp localtime localtimestamp")
 
-	aggregates = wordSet(`count sum avg min max bool_and bool_or every array_agg string_agg json_agg jsonb_agg
-		stddev stddev_pop stddev_samp variance var_pop var_samp listagg`)
+	// legacyWindows are the functions of Flink's older way to group by windows.
+	legacyWindows = wordSet(`tumble tumble_start tumble_end tumble_rowtime tumble_proctime hop hop_start hop_end hop_rowtime
+		hop_proctime session session_start session_end session_rowtime session_proctime`)
 	// keywordFunctions can have keywords among their arguments, as in
 	// FLOOR(t TO HOUR). argumentKeywords are those keywords.
 	keywordFunctions = wordSet("floor ceil ceiling treat")
 	argumentKeywords = wordSet("to as")
 
 	unbuiltOperands = []unbuilt{
-		{"exists (", "EXISTS", subqueryHint},
-		{"array (", "ARRAY of a subquery", subqueryHint},
+		{"grouping (", "GROUPING", groupingSetsHint},
 		{"operator (", "OPERATOR()", "Write the operator alone."},
 	}
 	unbuiltCallClauses = []unbuilt{
-		{"over", "a window function", aggregateHint},
-		{"filter (", "FILTER", aggregateHint},
-		{"within group", "", aggregateHint},
+		{"within group", "", "Put ORDER BY among the arguments, as in string_agg(s, ',' ORDER BY s), or use a window function."},
+		{"ignore nulls", "", "Leave the NULLs out with WHERE or FILTER."},
+		{"respect nulls", "", "Leave it out: it is what the functions do."},
 	}
 )
 
@@ -44,6 +41,12 @@ func (p *parser) carryOperand() {
 	case p.carryLiteral():
 	case t.kind == parameterToken:
 		fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter %s", t.text).At(t.pos()).Hint(preparedHint))
+	case t.opensQuery:
+		p.carrySubquery(ast.ScalarSubquery)
+	case p.at("exists ("):
+		p.carrySubquery(ast.ExistsSubquery)
+	case p.at("array ("):
+		p.carrySubquery(ast.ArraySubquery)
 	case p.at("("):
 		p.carryParentheses()
 	case p.at("case"):
@@ -52,8 +55,6 @@ func (p *parser) carryOperand() {
 		p.carryCastCall()
 	case p.at("array [") || p.at("row (") || p.at("map ["):
 		p.carryConstructor()
-	case p.at("any (") || p.at("some (") || p.at("all ("):
-		p.carryQuantifier()
 	case p.carryKeywordCall():
 	case valueKeywords[t.syntax()]:
 		p.carryValueKeyword()
@@ -106,22 +107,11 @@ func (p *parser) carryTypedLiteral() {
 	p.placeholder(cast)
 }
 
-func (p *parser) atQuery() bool {
-	return p.at("select") || p.at("with") || p.at("table") || p.at("values (")
-}
-
-func (p *parser) refuseSubquery() {
-	if p.atQuery() {
-		fail(notSupported(p.pos(), "a subquery in an expression", subqueryHint))
-	}
-}
-
 // carryParentheses also writes the row (a, b), whose note follows its first item.
 func (p *parser) carryParentheses() {
 	pos := p.pos()
 	p.enter()
 	p.pass("(")
-	p.refuseSubquery()
 	p.carryExpr()
 	if p.at(",") {
 		p.notes = append(p.notes, &ast.Constructor{Pos: pos, Kind: types.Row})
@@ -209,11 +199,12 @@ func (p *parser) carryName() {
 	}
 }
 
-// carryCall writes f(a, b) as p(a, b), so that no name is special to TiDB.
+// carryCall writes f(a, b) as p(a, b), so that no name is special to TiDB. The
+// clauses of aggregate and window functions are left to the note.
 func (p *parser) carryCall(call *ast.Call) {
 	name := call.Name.Name
-	if aggregates[name] {
-		fail(notSupported(call.Pos, "aggregate function "+name, aggregateHint))
+	if legacyWindows[name] {
+		fail(notSupported(call.Pos, strings.ToUpper(name)+" outside FROM", legacyWindowHint))
 	}
 	refuseKeyword := func() {
 		if word := p.peek(0).syntax(); keywordFunctions[name] && argumentKeywords[word] {
@@ -223,19 +214,34 @@ func (p *parser) carryCall(call *ast.Call) {
 	p.enter()
 	p.placeholder(call)
 	p.pass("(")
-	p.refuse(unbuilt{"* )", "an aggregate function", aggregateHint}, unbuilt{"distinct", "an aggregate function", aggregateHint})
+	if call.Star = p.at("* )"); call.Star {
+		p.next()
+	}
+	call.Distinct = p.accept("distinct")
+	quantified := call.Distinct || p.accept("all")
 	refuseKeyword()
-	for more := !p.at(")"); more; more = p.pass(",") {
+	for more := quantified || !p.at(")"); more; more = p.pass(",") {
 		p.refuse(unbuilt{"variadic", "", "List the arguments."})
 		p.carryExpr()
 		refuseKeyword()
 		p.refuse(
 			unbuilt{"=>", "a named argument", "Give the arguments in order."},
-			unbuilt{":=", "a named argument", "Give the arguments in order."},
-			unbuilt{"order by", "an aggregate function", aggregateHint})
+			unbuilt{":=", "a named argument", "Give the arguments in order."})
 	}
+	if p.at("order") {
+		call.OrderBy = p.orderBy()
+	}
+	p.refuse(unbuiltCallClauses...)
 	p.endList()
 	p.emit(")")
-	p.leave()
 	p.refuse(unbuiltCallClauses...)
+	if p.accept("filter (") {
+		p.expect("where")
+		call.Filter = p.expression()
+		p.expect(")")
+	}
+	if p.accept("over") {
+		call.Over = p.over()
+	}
+	p.leave()
 }

@@ -184,6 +184,7 @@ func (p *parser) carryPostfix(lowerBound bool) bool {
 	case p.carryTightPostfix():
 	case p.at("at time zone"):
 		p.carryTimeZone()
+	case !lowerBound && p.carryQuantified():
 	case lowerBound || p.peek(0).kind != wordToken || p.atDistinct():
 		return false
 	case p.at("is") || p.at("isnull") || p.at("notnull"):
@@ -234,12 +235,13 @@ func (p *parser) carryIs() {
 func (p *parser) carryIn() {
 	p.finish(likeLevel)
 	in := &ast.In{Pos: p.pos(), Not: p.accept("not")}
-	p.expect("in (")
-	p.refuseSubquery()
-	p.enter()
-	for more := true; more; more = p.accept(",") {
-		in.List = append(in.List, p.expression())
+	if p.expect("in"); p.peek(0).opensQuery {
+		p.carryInSubquery(in)
+		return
 	}
+	p.expect("(")
+	p.enter()
+	in.List = p.expressionList()
 	p.leave()
 	p.endList()
 	p.emit("in (")

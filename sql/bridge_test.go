@@ -16,6 +16,7 @@ func carry(t *testing.T, rule func(*parser), text string) string {
 	p := parser{src: text, limits: testLimits}
 	l := lexer{src: text}
 	p.tokens, p.hints = l.statement(nil, testLimits.StatementSize)
+	p.markQueries()
 	rule(&p)
 	require.True(t, p.atEnd())
 	return regexp.MustCompile(`p\d+`).ReplaceAllString(p.carried(mark{}), "p")
@@ -41,6 +42,9 @@ func TestExpressionRules(t *testing.T) {
 		{"carryIn", "a = b NOT IN (1, c + 2)::text", "p = ( p in ( p ) ) collate binary", "(a = ((b NOT IN (1, (c + 2)))::text))"},
 		{"carryLike", "a NOT ILIKE b || '%' = c", "p like ( p | p ) = p", "((a NOT ILIKE (b || '%')) = c)"},
 		{"carryEscape", "a LIKE b || c ESCAPE d || e", "p like ( p | p , p | p )", "(a LIKE (b || c) ESCAPE (d || e))"},
+		{"carrySubquery", "((SELECT 1) + 2) * ((SELECT 3))", "( p + p ) * p", "(((SELECT 1) + 2) * (SELECT 3))"},
+		{"carryInSubquery", "a + b NOT IN (TABLE t) = c", "( p + p ) collate binary = p", "((NOT ((a + b) = ANY (SELECT * FROM t))) = c)"},
+		{"carryQuantified", "a || b = ANY (c) = d", "( p | p ) collate binary = p", "(((a || b) = ANY(c)) = d)"},
 		{"carryBetween", "a NOT BETWEEN b < c AND d AND e", "p between ( p < p ) and ( p ) and p", "((a NOT BETWEEN (b < c) AND d) AND e)"},
 	} {
 		t.Run(c.rule, func(t *testing.T) {
@@ -52,16 +56,10 @@ func TestExpressionRules(t *testing.T) {
 
 func TestQueryRules(t *testing.T) {
 	for _, c := range []struct{ rule, text, carried, tree string }{
-		{"carryQuery", "((SELECT ALL 1))", "select p", "SELECT 1"},
+		{"carrySelect", "SELECT DISTINCT ON (a) b HAVING c", "select p having p", "SELECT DISTINCT ON (a) b HAVING c"},
 		{"carrySelectItem", "SELECT a b, c AS from, d table", "select p as p , p as p , p as p", "SELECT a AS b, c AS from, d AS table"},
 		{"carryStar", "SELECT a, *, t.*, s.t.*", "select p , p , p , p", "SELECT a, *, t.*, s.t.*"},
-		{
-			"carryOrderItem", "SELECT a ORDER BY 1 DESC, b NULLS FIRST, c DESC NULLS LAST, d ASC",
-			"select p order by p desc , p , p desc , p asc", "SELECT a ORDER BY 1 DESC NULLS FIRST, b NULLS FIRST, c DESC, d",
-		},
-		{"carryLimit", "SELECT a OFFSET 1 + 2 LIMIT ALL", "select p limit 3", "SELECT a LIMIT NULL OFFSET (1 + 2)"},
-		{"carryLimit", "SELECT a OFFSET 2 ROWS FETCH NEXT ROW ONLY", "select p limit 3", "SELECT a LIMIT 1 OFFSET 2"},
-		{"carryLimit", "SELECT a FETCH FIRST 5 ROWS ONLY", "select p limit 3", "SELECT a LIMIT 5"},
+		{"carryGroupBy", "SELECT 1 GROUP BY a, (b, c)", "select p group by p , ( p , p )", "SELECT 1 GROUP BY a, b, c"},
 		{
 			"carryFrom", "SELECT 1 FROM a, b JOIN c ON x, d", "select p from p , p join p on p , p",
 			"SELECT 1 FROM ((a CROSS JOIN (b INNER JOIN c ON x)) CROSS JOIN d)",
@@ -83,19 +81,19 @@ func TestQueryRules(t *testing.T) {
 		},
 		{
 			"carryTableParentheses", "SELECT 1 FROM ((SELECT 2)) a, ((SELECT 3 LIMIT 4) b JOIN (SELECT 5) ON x)",
-			"select p from ( ( select p ) ) , ( ( select p limit 12 ) join ( select p ) on p )",
+			"select p from p , ( p join p on p )",
 			"SELECT 1 FROM ((SELECT 2) AS a CROSS JOIN ((SELECT 3 LIMIT 4) AS b INNER JOIN (SELECT 5) ON x))",
 		},
 	} {
 		t.Run(c.rule, func(t *testing.T) {
-			assert.Equal(t, c.carried, carry(t, (*parser).carryQuery, c.text))
+			assert.Equal(t, c.carried, carry(t, (*parser).carrySelect, c.text))
 			assert.Equal(t, c.tree, showQuery(parseOne[*ast.Select](t, c.text)))
 		})
 	}
 }
 
 func TestWriteRules(t *testing.T) {
-	t.Run("carryValues", func(t *testing.T) {
+	t.Run("carryInserted", func(t *testing.T) {
 		const text = "INSERT INTO s.t (a, b) VALUES (1, DEFAULT), (-2, 'x' || 'y')"
 		assert.Equal(t, "insert into p ( p ) values ( p )", carry(t, (*parser).carryInsert, text))
 		s := parseOne[*ast.Insert](t, text)
@@ -107,7 +105,7 @@ func TestWriteRules(t *testing.T) {
 	})
 	t.Run("carryInsert", func(t *testing.T) {
 		const text = "INSERT INTO t (SELECT a FROM u)"
-		assert.Equal(t, "insert into p select p from p", carry(t, (*parser).carryInsert, text))
+		assert.Equal(t, "insert into p values ( p )", carry(t, (*parser).carryInsert, text))
 		s := parseOne[*ast.Insert](t, text)
 		assert.Empty(t, s.Columns)
 		assert.Equal(t, "SELECT a FROM u", showQuery(s.Query))
@@ -133,14 +131,13 @@ func TestConverterRefusesWhatItDoesNotKnow(t *testing.T) {
 	for text, want := range map[string]string{
 		"select distinct p2":                   "unknown field Distinct",
 		"select sql_calc_found_rows p2":        "unknown field CalcFoundRows",
-		"select p2 from p3 group by p4":        "unknown field GroupBy",
+		"select p2 from p3 group by p4 desc":   "unknown field Desc",
 		"select p2 from p3 for update":         "unknown field LockInfo",
 		"select p2 from p3 use index (p4)":     "unknown field IndexHints",
 		"select p2 from p3 as p4":              "unknown field AsName",
 		"select p2 from p3 straight_join p4":   "unknown field StraightJoin",
 		"select p2 from p3 left join p4 on p5": "unknown kind of join",
-		"select p2 from p3 limit 1, 2":         "unknown field Offset",
-		"select p2 from p3 limit 1":            "out of order",
+		"select p2 from p3 limit 1, 2":         "unknown field Limit",
 		"select p2 is not null":                "unknown field Not",
 		"select p2 regexp p3":                  "unknown node",
 		"select 1":                             "unknown node",

@@ -1,10 +1,12 @@
 package sql
 
 import (
+	"slices"
+
 	"github.com/asofdb/asof/sql/ast"
 )
 
-const oneTableHint = "A statement can read only the table that it changes."
+const oneTableHint = "Read other tables in a subquery."
 
 var (
 	unbuiltReturning = unbuilt{"returning", "", "Query the table afterwards."}
@@ -20,55 +22,38 @@ func (p *parser) carryInsert() {
 	p.emitNoted("insert into", &ast.Insert{Pos: p.next().pos()})
 	p.refuse(unbuilt{"overwrite", "INSERT OVERWRITE", "Use INSERT INTO."})
 	p.expect("into")
-	p.tableRef()
-	if p.atColumnList() {
+	p.placeholder(p.tableRef())
+	if p.at("(") && !p.atQuery() {
 		p.emit("(")
 		p.placeholder(p.columnList())
 		p.emit(")")
 	}
 	p.refuse(unbuiltInserts...)
-	switch {
-	case p.accept("values"):
-		p.carryValues()
-	case p.atQuery() || p.at("("):
-		p.carryQuery()
-	default:
+	if !p.atQuery() && !p.at("values") {
 		fail(p.expected("VALUES or SELECT"))
 	}
+	p.carryInserted(p.query())
 	p.refuse(unbuiltReturning, unbuilt{"on conflict", "", "Leave it out: INSERT replaces a row that has the same primary key."})
 }
 
-// atColumnList tells the columns of INSERT from a query in parentheses.
-func (p *parser) atColumnList() bool {
-	return p.at("(") && !p.at("( (") && !p.at("( select") && !p.at("( with") && !p.at("( values (")
+// carryInserted writes the rows, or the query, as one placeholder. Only plain
+// VALUES are rows, and may hold DEFAULT.
+func (p *parser) carryInserted(q *ast.Select) {
+	var note insertedNote
+	if q.Values != nil && q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Offset == nil {
+		note.rows = q.Values
+		p.defaults = slices.DeleteFunc(p.defaults, func(d defaultUse) bool { return d.values == q })
+	} else {
+		note.query = q
+	}
+	p.emit("values (")
+	p.placeholder(note)
+	p.emit(")")
 }
 
-// carryValues writes all the rows as one placeholder. Each value is parsed on
-// its own.
-func (p *parser) carryValues() {
-	var rows [][]ast.Expr
-	width := 0
-	for more := true; more; more = p.accept(",") {
-		pos := p.pos()
-		p.expect("(")
-		row := make([]ast.Expr, 0, width)
-		for more := true; more; more = p.accept(",") {
-			if p.at("default") {
-				row = append(row, &ast.Default{Pos: p.next().pos()})
-			} else {
-				row = append(row, p.expression())
-			}
-		}
-		p.endList()
-		if rows != nil && len(row) != width {
-			fail(syntaxError(pos, "VALUES lists must all be the same length", "Write NULL or DEFAULT for a value that is missing."))
-		}
-		rows, width = append(rows, row), len(row)
-	}
-	p.refuseOuterClauses("VALUES", "List just the rows to insert.")
-	p.emit("values (")
-	p.placeholder(rows)
-	p.emit(")")
+type insertedNote struct {
+	rows  [][]ast.Expr
+	query *ast.Select
 }
 
 func (p *parser) carryUpdate() {
@@ -104,6 +89,7 @@ func (p *parser) carryDelete() {
 // an alias there only after AS.
 func (p *parser) carryTarget() {
 	table := p.tableRef()
+	p.placeholder(table)
 	if p.accept("as") || p.peek(0).isName() && !p.at("set") {
 		table.Alias = p.name("an alias")
 	}

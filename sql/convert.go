@@ -9,9 +9,8 @@ import (
 
 	tidb "github.com/pingcap/tidb/pkg/parser"
 	tiast "github.com/pingcap/tidb/pkg/parser/ast"
-	// TiDB's parser needs a package that makes its literals. This is the one
-	// that does not bring in the database, and the count of LIMIT is the only
-	// literal that it gets.
+	// TiDB's parser needs a package that makes its literals, though it gets
+	// none. This is the one that does not bring in the database.
 	_ "github.com/pingcap/tidb/pkg/parser/test_driver"
 
 	"github.com/asofdb/asof/sql/ast"
@@ -114,17 +113,14 @@ func (c *converter) exprText(text string) ast.Expr {
 func (c *converter) queryText(text string) *ast.Select { return c.query(c.parse(text)) }
 
 func (c *converter) insertText(text string) *ast.Insert {
-	n := known[tiast.InsertStmt](c, c.parse(text), "Table", "Columns", "Lists", "Select")
+	n := known[tiast.InsertStmt](c, c.parse(text), "Table", "Columns", "Lists")
 	s := note[*ast.Insert](c)
 	s.Table = c.target(n.Table)
 	if len(n.Columns) > 0 {
 		s.Columns = column[[]ast.Ident](c, sole(c, n.Columns))
 	}
-	if n.Select != nil {
-		s.Query = c.query(n.Select)
-	} else {
-		s.Rows = operand[[][]ast.Expr](c, sole(c, sole(c, n.Lists)))
-	}
+	inserted := operand[insertedNote](c, sole(c, sole(c, n.Lists)))
+	s.Rows, s.Query = inserted.rows, inserted.query
 	return s
 }
 

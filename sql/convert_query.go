@@ -7,7 +7,7 @@ import (
 )
 
 func (c *converter) query(node tiast.Node) *ast.Select {
-	n := known[tiast.SelectStmt](c, node, "SelectStmtOpts", "Fields", "From", "Where", "OrderBy", "Limit")
+	n := known[tiast.SelectStmt](c, node, "SelectStmtOpts", "Fields", "From", "Where", "GroupBy", "Having")
 	c.only(n.SelectStmtOpts, "SQLCache") // set unless the text says SQL_NO_CACHE
 	s := note[*ast.Select](c)
 	for _, field := range known[tiast.FieldList](c, n.Fields, "Fields").Fields {
@@ -23,22 +23,16 @@ func (c *converter) query(node tiast.Node) *ast.Select {
 		s.From = c.from(n.From)
 	}
 	s.Where = c.optional(n.Where)
-	if n.OrderBy != nil {
-		c.only(n.OrderBy, "Items")
-		for _, by := range n.OrderBy.Items {
-			c.only(by, "Expr", "Desc", "NullOrder") // NullOrder says that no direction was written
-			item := note[*ast.OrderItem](c)
-			item.Expr, item.Desc = c.expr(by.Expr), by.Desc
-			s.OrderBy = append(s.OrderBy, *item)
+	if n.GroupBy != nil {
+		c.only(n.GroupBy, "Items")
+		for _, by := range n.GroupBy.Items {
+			c.only(by, "Expr", "NullOrder") // NullOrder says that no direction was written
+			s.GroupBy = append(s.GroupBy, c.expr(by.Expr))
 		}
 	}
-	if n.Limit != nil {
-		c.only(n.Limit, "Count")
-		if count, ok := n.Limit.Count.(tiast.ValueExpr); !ok || count.GetValue() != uint64(c.next) {
-			c.refuse("its parts were read out of order")
-		}
-		limits := note[limitNote](c)
-		s.Limit, s.Offset = limits.limit, limits.offset
+	if n.Having != nil {
+		c.only(n.Having, "Expr")
+		s.Having = c.expr(n.Having.Expr)
 	}
 	return s
 }
@@ -52,17 +46,13 @@ func (c *converter) table(node tiast.ResultSetNode) ast.TableExpr {
 		return c.join(join)
 	}
 	source := known[tiast.TableSource](c, node, "Source").Source
-	if query, ok := source.(*tiast.SelectStmt); ok {
-		subquery := note[*ast.Subquery](c)
-		subquery.Query = c.query(query)
-		return subquery
-	}
 	n := known[tiast.TableName](c, source, "Name", "AsOf")
-	table := placeholder[*ast.TableRef](c, n.Name.O)
-	if n.AsOf != nil {
-		c.only(n.AsOf, "TsExpr")
-		table.AsOf = c.expr(n.AsOf.TsExpr)
+	if n.AsOf == nil {
+		return placeholder[ast.TableExpr](c, n.Name.O)
 	}
+	table := placeholder[*ast.TableRef](c, n.Name.O)
+	c.only(n.AsOf, "TsExpr")
+	table.AsOf = c.expr(n.AsOf.TsExpr)
 	return table
 }
 

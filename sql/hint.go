@@ -148,6 +148,8 @@ func hintsOf(s ast.Statement) *[]ast.Hint {
 		return &s.Hints
 	case *ast.CreateMaterializedView:
 		return &s.Query.Hints
+	case *ast.CreateView:
+		return &s.Query.Hints
 	case *ast.CreateJob:
 		return hintsOf(s.Insert)
 	case *ast.StatementSet:

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -71,6 +72,10 @@ func TestNestingIsLimited(t *testing.T) {
 		{"SELECT ", "a IN (", "1", ")"},
 		{"SELECT ", "CASE WHEN a THEN ", "1", " END"},
 		{"", "(", "SELECT 1", ")"},
+		{"SELECT ", "(SELECT ", "1", ")"},
+		{"SELECT ", "a = ANY (SELECT ", "1", ")"},
+		{"SELECT ", "f() FILTER (WHERE ", "1", ")"},
+		{"", "WITH a AS (", "SELECT 1", ") TABLE a"},
 		{"", "SELECT * FROM (", "SELECT 1", ") t"},
 		{"SELECT 1 FROM ", "(", "a JOIN b ON c", ")"},
 		{"SELECT 1 FROM a JOIN ", "a JOIN ", "b ON c", " ON c"},
@@ -92,6 +97,7 @@ func TestChainsAreLimited(t *testing.T) {
 		{"SELECT a", "::int", ""},
 		{"SELECT a", " IS NULL", ""},
 		{"SELECT 1 FROM a", ", a", ""},
+		{"SELECT 1", " UNION SELECT 1", ""},
 		{"SELECT 1 FROM a", " JOIN a ON b", ""},
 	} {
 		parseOne[*ast.Select](t, c.before+strings.Repeat(c.link, 1600)+c.after)
@@ -130,7 +136,7 @@ func TestParseIsSafeForConcurrentUse(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range slices.Concat(syntaxErrors, mysqlOnly, notBuilt, []string{
+	for _, text := range slices.Concat(syntaxErrors, mysqlOnly, notBuilt, slices.Sorted(maps.Keys(queryTrees)), []string{
 		ordersTable, hintedInsert, manyRows(2), "EXECUTE STATEMENT SET BEGIN " + setBody, "BEGIN STATEMENT SET; " + setBody,
 		`SELECT -a::int, E'\x41' || $$b$$, NOT c LIKE d ESCAPE e, f BETWEEN 1 AND 2 FROM (SELECT *) t ORDER BY 1 LIMIT 2; SET a.b = 1`,
 	}) {

@@ -17,6 +17,10 @@ type parser struct {
 	nextHint int          // the first hint that no table has looked at
 	read     []ast.Option // every option so far, but for those in hints
 	depth    int
+	// windows has the named windows, and windowUses what still waits for one.
+	windows    map[windowName]*ast.Over
+	windowUses []windowUse
+	defaults   []defaultUse
 	bridge
 }
 

@@ -182,7 +182,14 @@ func (p printer) print(e ast.Expr) (string, int) {
 	case *ast.Quantifier:
 		return pick(e.All, "ALL(", "ANY(") + p.operand(e.Array, 0) + ")", precAtom
 	case *ast.Call:
-		return e.Name.Name + "(" + p.list(e.Args, 0, ", ") + ")", precAtom
+		text := e.Name.Name + "(" + pick(e.Star, "*", "") + pick(e.Distinct, "DISTINCT ", "") + p.list(e.Args, 0, ", ") + showOrder(e.OrderBy) + ")"
+		return text + pick(e.Filter != nil, " FILTER ("+strings.TrimSpace(clause("WHERE", e.Filter))+")", "") + showOver(e.Over), precAtom
+	case *ast.SubqueryExpr:
+		query := "(" + showQuery(e.Query) + ")"
+		if e.Operand == nil {
+			return []string{"", "EXISTS ", "ARRAY"}[e.Kind] + query, precAtom
+		}
+		return p.operand(e.Operand, precAtom) + " " + e.Op + pick(e.Kind == ast.AllSubquery, " ALL ", " ANY ") + query, precComparison
 	}
 	panic(fmt.Sprintf("unknown expression %T", e))
 }
@@ -192,34 +199,4 @@ func clause(keyword string, e ast.Expr) string {
 		return ""
 	}
 	return " " + keyword + " " + show(e)
-}
-
-func showAlias(alias ast.Ident) string { return pick(alias.Name != "", " AS "+alias.Name, "") }
-
-func showQuery(s *ast.Select) string {
-	text := "SELECT"
-	for i, item := range s.Items {
-		text += pick(i == 0, " ", ", ") + show(item.Expr) + showAlias(item.Alias)
-	}
-	if s.From != nil {
-		text += " FROM " + showTable(s.From)
-	}
-	text += clause("WHERE", s.Where)
-	for i, by := range s.OrderBy {
-		text += pick(i == 0, " ORDER BY ", ", ") + show(by.Expr) + pick(by.Desc, " DESC", "") + pick(by.NullsFirst, " NULLS FIRST", "")
-	}
-	return text + clause("LIMIT", s.Limit) + clause("OFFSET", s.Offset)
-}
-
-func showTable(table ast.TableExpr) string {
-	switch t := table.(type) {
-	case *ast.TableRef:
-		return t.Name.String() + clause("FOR SYSTEM_TIME AS OF", t.AsOf) + showAlias(t.Alias)
-	case *ast.Subquery:
-		return "(" + showQuery(t.Query) + ")" + showAlias(t.Alias)
-	case *ast.Join:
-		using := pick(t.Using != nil, " USING ("+strings.ReplaceAll(dotted(t.Using...), ".", ", ")+")", "")
-		return "(" + showTable(t.Left) + pick(t.Natural, " NATURAL ", " ") + t.Kind.String() + " " + showTable(t.Right) + clause("ON", t.On) + using + ")"
-	}
-	panic(fmt.Sprintf("unknown table %T", table))
 }

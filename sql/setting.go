@@ -7,7 +7,7 @@ import (
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
-var unbuiltListings = wordSet("catalogs columns databases functions materialized modules partitions views")
+var unbuiltListings = wordSet("catalogs columns databases functions materialized modules partitions")
 
 func (p *parser) show() ast.Statement {
 	pos := p.next().pos()
@@ -18,11 +18,13 @@ func (p *parser) show() ast.Statement {
 		return &ast.ShowJobs{Pos: pos}
 	case p.accept("tables"):
 		return &ast.ShowTables{Pos: pos}
+	case p.accept("views"):
+		return &ast.ShowTables{Pos: pos, Views: true}
 	case p.accept("create"):
 		kind := p.objectKind("SHOW CREATE")
 		return &ast.ShowCreate{Pos: pos, Kind: kind, Name: p.objectName(kind)}
 	case unbuiltListings[word]:
-		fail(notSupported(p.pos(), "SHOW "+strings.ToUpper(word), "Use SHOW TABLES, SHOW JOBS or SHOW CREATE."))
+		fail(notSupported(p.pos(), "SHOW "+strings.ToUpper(word), "Use SHOW TABLES, SHOW VIEWS, SHOW JOBS or SHOW CREATE."))
 	}
 	return &ast.Show{Pos: pos, KeyPos: p.pos(), Key: p.settingKeyOrAll()}
 }

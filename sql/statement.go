@@ -11,7 +11,7 @@ import (
 const (
 	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
 	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
-	objectsHint     = "The kinds of object are TABLE, MATERIALIZED VIEW and JOB."
+	objectsHint     = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW and JOB."
 	recreateHint    = "DROP the object and CREATE it again."
 	preparedHint    = "Send the statement itself, with its values written in."
 )
@@ -47,9 +47,14 @@ func (p *parser) wholeStatement() ast.Statement {
 
 // conclude checks that nothing follows s, and gives it its hints.
 func (p *parser) conclude(s ast.Statement) {
+	p.refuse(unbuilt{emitPhrase, "EMIT ON WINDOW CLOSE outside a materialized view", "Leave it out: a job whose sink is append-only emits each window once."})
 	if !p.atEnd() {
 		fail(p.unexpected("The statement could end before this. Check for a missing comma, operator or semicolon."))
 	}
+	if len(p.defaults) > 0 {
+		fail(syntaxError(p.defaults[0].pos, "DEFAULT is not allowed in this context", "Only the plain VALUES of an INSERT can hold DEFAULT."))
+	}
+	p.resolveWindows(nil, 0)
 	if p.deferred != nil {
 		fail(p.deferred)
 	}
@@ -127,11 +132,13 @@ func (p *parser) create() ast.Statement {
 		unbuilt{"or alter", "CREATE OR ALTER", recreateHint})
 	temporary := p.accept("temporary") || p.accept("temp")
 	if temporary && (p.at("materialized") || p.at("job")) {
-		fail(p.unexpected("Only a table can be temporary."))
+		fail(p.unexpected("Only a table or a plain view can be temporary."))
 	}
 	switch p.objectKind("CREATE") {
 	case ast.Table:
 		return p.createTable(pos, temporary)
+	case ast.View:
+		return p.createView(pos, temporary)
 	case ast.MaterializedView:
 		return p.createMaterializedView(pos)
 	default:
@@ -140,18 +147,18 @@ func (p *parser) create() ast.Statement {
 }
 
 func (p *parser) objectKind(verb string) ast.ObjectKind {
-	p.refuse(
-		unbuilt{"view", verb + " VIEW", "Use a MATERIALIZED VIEW, or a subquery in FROM."},
-		unbuilt{"materialized table", verb + " MATERIALIZED TABLE", "Use a MATERIALIZED VIEW."})
+	p.refuse(unbuilt{"materialized table", verb + " MATERIALIZED TABLE", "Use a MATERIALIZED VIEW."})
 	switch word := p.peek(0).syntax(); {
 	case p.accept("table"):
 		return ast.Table
+	case p.accept("view"):
+		return ast.View
 	case p.accept("job"):
 		return ast.Job
 	case unbuiltObjects[word]:
 		fail(notSupported(p.pos(), verb+" "+strings.ToUpper(word), objectsHint))
 	case word != "materialized":
-		fail(p.expected("TABLE, MATERIALIZED VIEW or JOB"))
+		fail(p.expected("TABLE, VIEW, MATERIALIZED VIEW or JOB"))
 	}
 	p.expect("materialized view")
 	return ast.MaterializedView
@@ -170,19 +177,6 @@ func (p *parser) ifNotExists() bool {
 	}
 	p.expect("if not exists")
 	return true
-}
-
-func (p *parser) createMaterializedView(pos sqlerr.Pos) ast.Statement {
-	s := &ast.CreateMaterializedView{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.tableName()}
-	if p.at("(") {
-		s.Columns = p.columnList()
-	}
-	p.refuse(unbuilt{"with (", "WITH on a materialized view", "Use SET before CREATE, or an OPTIONS hint on a table."})
-	p.expect("as")
-	s.Query = p.query()
-	p.refuse(unbuilt{"with no data", "", "Leave it out: a materialized view fills itself."})
-	p.accept("with data")
-	return s
 }
 
 func (p *parser) drop() ast.Statement {

@@ -77,6 +77,9 @@ func TestSmallStatements(t *testing.T) {
 		"SHOW JOBS":                        &ast.ShowJobs{Pos: 1},
 		"SHOW TABLES":                      &ast.ShowTables{Pos: 1},
 		"SHOW CREATE MATERIALIZED VIEW v":  &ast.ShowCreate{Pos: 1, Kind: ast.MaterializedView, Name: table(31, "v")},
+		"SHOW VIEWS":                       &ast.ShowTables{Pos: 1, Views: true},
+		"SHOW CREATE VIEW v":               &ast.ShowCreate{Pos: 1, Kind: ast.View, Name: table(18, "v")},
+		"DROP VIEW v":                      &ast.Drop{Pos: 1, Kind: ast.View, Name: table(11, "v")},
 		"SHOW ALL":                         &ast.Show{Pos: 1, KeyPos: 6},
 		"SHOW TIME ZONE":                   &ast.Show{Pos: 1, KeyPos: 6, Key: "timezone"},
 		"SHOW table.exec.state.ttl":        &ast.Show{Pos: 1, KeyPos: 6, Key: "table.exec.state.ttl"},
@@ -102,6 +105,16 @@ func TestViewsAndJobs(t *testing.T) {
 	view := parseOne[*ast.CreateMaterializedView](t, "CREATE MATERIALIZED VIEW IF NOT EXISTS v (a, b) AS (SELECT 1, 2) WITH DATA")
 	assert.True(t, view.IfNotExists)
 	assert.Equal(t, "v a.b SELECT 1, 2", view.Name.String()+" "+dotted(view.Columns...)+" "+showQuery(view.Query))
+
+	for _, query := range []string{"SELECT a", "SELECT a FROM t", "SELECT a FROM f(1)", "SELECT a FROM t GROUP BY a"} {
+		view = parseOne[*ast.CreateMaterializedView](t, "CREATE MATERIALIZED VIEW v AS "+query+" EMIT ON WINDOW CLOSE")
+		assert.True(t, view.EmitOnClose)
+		assert.Equal(t, query, showQuery(view.Query))
+	}
+
+	plain := parseOne[*ast.CreateView](t, "CREATE TEMPORARY VIEW IF NOT EXISTS v (a) AS VALUES (1)")
+	assert.True(t, plain.Temporary && plain.IfNotExists)
+	assert.Equal(t, "v a VALUES (1)", plain.Name.String()+" "+dotted(plain.Columns...)+" "+showQuery(plain.Query))
 
 	job := parseOne[*ast.Explain](t, "EXPLAIN CREATE JOB j AS INSERT INTO t SELECT * FROM u").Statement.(*ast.CreateJob)
 	assert.False(t, job.IfNotExists)

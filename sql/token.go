@@ -28,6 +28,8 @@ type token struct {
 	// named is set by the parser on a word that it took as a name, whose
 	// spelling therefore matters.
 	named bool
+	// opensQuery is set by the parser on a parenthesis that holds a query.
+	opensQuery bool
 }
 
 func (t token) pos() sqlerr.Pos { return sqlerr.Pos(t.start + 1) }

@@ -60,7 +60,6 @@ func TestWhereWeGoOurOwnWay(t *testing.T) {
 		"ARRAY[[1], [2, 3]][2]":                                               "int4[]: {2,3}",
 		"'{{1}}'::int[]":                                                      "!22P02",
 		"'[0:1]={1,2}'::int[]":                                                "!0A000",
-		"sum(i4)":                                                             "!0A000",
 	} {
 		assert.Equal(t, want, evaluate(t, text, b), text)
 	}

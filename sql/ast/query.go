@@ -3,8 +3,8 @@ package ast
 import "github.com/asofdb/asof/sql/sqlerr"
 
 // Select is a query. A clause that was left out is nil. One with Set or Values
-// has only With, OrderBy, Limit and Offset besides. A query in parentheses that
-// gets a second of one of those is the SELECT * of a Subquery.
+// has only With, OrderBy, Limit and Offset besides. Those that follow a query
+// in parentheses are that query's own, as in Postgres.
 type Select struct {
 	Pos  sqlerr.Pos
 	With []CommonTable

@@ -103,8 +103,11 @@ type Drop struct {
 // ShowJobs is SHOW JOBS.
 type ShowJobs struct{ Pos sqlerr.Pos }
 
-// ShowTables is SHOW TABLES.
-type ShowTables struct{ Pos sqlerr.Pos }
+// ShowTables is SHOW TABLES, or with Views, SHOW VIEWS.
+type ShowTables struct {
+	Pos   sqlerr.Pos
+	Views bool
+}
 
 // ShowCreate is SHOW CREATE. The name of a job has no schema.
 type ShowCreate struct {

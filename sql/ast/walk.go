@@ -1,7 +1,8 @@
 package ast
 
 // Walk calls visit for e and, if that returns true, walks each operand of e in
-// the order that they were written. It does nothing with a nil e.
+// the order that they were written. It does nothing with a nil e, and does not
+// enter the query of a SubqueryExpr.
 func Walk(e Expr, visit func(Expr) bool) {
 	if e == nil || !visit(e) {
 		return
@@ -54,7 +55,26 @@ func Walk(e Expr, visit func(Expr) bool) {
 		}
 	case *Quantifier:
 		walk(e.Array)
+	case *SubqueryExpr:
+		walk(e.Operand)
 	case *Call:
 		walk(e.Args...)
+		walk(sortKeys(e.OrderBy)...)
+		walk(e.Filter)
+		if e.Over != nil {
+			walk(e.Over.PartitionBy...)
+			walk(sortKeys(e.Over.OrderBy)...)
+			if f := e.Over.Frame; f != nil {
+				walk(f.Start.Offset, f.End.Offset)
+			}
+		}
 	}
+}
+
+func sortKeys(items []OrderItem) []Expr {
+	keys := make([]Expr, len(items))
+	for i, item := range items {
+		keys[i] = item.Expr
+	}
+	return keys
 }

@@ -58,6 +58,7 @@ const (
 	InvalidColumnReference       Code = "42P10"
 	InvalidTableDefinition       Code = "42P16"
 	IndeterminateDatatype        Code = "42P18"
+	WindowingError               Code = "42P20"
 	DiskFull                     Code = "53100"
 	TooManyConnections           Code = "53300"
 	ConfigurationLimitExceeded   Code = "53400"
