@@ -2,17 +2,22 @@ package engine
 
 import (
 	"bufio"
+	"bytes"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/asofdb/asof/connector/kafka/broker"
 )
 
 // writeDimension writes a row for each key, and then a quarter as many updates to random ones.
@@ -47,6 +52,26 @@ func writeDimension(b *testing.B, path, format string, keys int) {
 	require.NoError(b, file.Close())
 }
 
+// dimensionTopic starts a broker with the lines of a file in one partition, and returns the options that read them.
+func dimensionTopic(b *testing.B, path string) string {
+	cluster, err := broker.Start(broker.Config{})
+	require.NoError(b, err)
+	b.Cleanup(cluster.Close)
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Addr()), kgo.AllowAutoTopicCreation(), kgo.DefaultProduceTopic("customers"),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	require.NoError(b, err)
+	defer client.Close()
+	text, err := os.ReadFile(path)
+	require.NoError(b, err)
+	var sent kgo.FirstErrPromise
+	for line := range bytes.Lines(text) {
+		client.Produce(b.Context(), kgo.SliceRecord(line[:len(line)-1]), sent.Promise())
+	}
+	require.NoError(b, sent.Err())
+	return fmt.Sprintf(`'connector' = 'kafka', 'topic' = 'customers', 'properties.bootstrap.servers' = '%s',
+		'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset'`, cluster.Addr())
+}
+
 var benchKeys = flag.Int("keys", 1_000_000, "the size of the dimension in BenchmarkRestoreAgainstReload")
 
 // stopwatch adds up the time that calls take, and the processor time of all threads.
@@ -65,18 +90,22 @@ func (w *stopwatch) time(b *testing.B, fn func()) {
 }
 
 // BenchmarkRestoreAgainstReload times how long a job takes to have its dimension
-// ready: from a file in the page cache, and from its checkpoint after a restart.
+// ready: from a topic or a file, both in memory, and from its checkpoint after a restart.
 func BenchmarkRestoreAgainstReload(b *testing.B) {
-	for _, format := range []string{"debezium-json", "json"} {
-		b.Run(format, func(b *testing.B) {
+	for _, source := range []string{"kafka/debezium-json", "file/debezium-json", "file/json"} {
+		b.Run(source, func(b *testing.B) {
+			transport, format, _ := strings.Cut(source, "/")
 			dir, keys := b.TempDir(), *benchKeys
-			writeDimension(b, filepath.Join(dir, "customers.json"), format, keys)
+			path, options := filepath.Join(dir, "customers.json"), `'connector' = 'filesystem', 'path' = 'customers.json'`
+			if writeDimension(b, path, format, keys); transport == "kafka" {
+				options = dimensionTopic(b, path)
+			}
 			var reload, restore stopwatch
 			for b.Loop() {
 				s := newServer(b, dir)
 				s.run(`CREATE TABLE orders (customer BIGINT, placed TIMESTAMP(3)) APPEND ONLY`)
 				s.run(`CREATE TABLE customers (id BIGINT PRIMARY KEY, name TEXT, tier TEXT, country TEXT, updated_at TIMESTAMP(3),
-					WATERMARK FOR updated_at AS updated_at) WITH ('connector' = 'filesystem', 'path' = 'customers.json', 'format' = '%s')`, format)
+					WATERMARK FOR updated_at AS updated_at) WITH (%s, 'format' = '%s')`, options, format)
 				probe := func(customer int) {
 					s.run(`INSERT INTO orders VALUES (%d, '2026-01-02 00:00:00')`, customer)
 					require.Equal(b, []string{"NL"}, s.run(`SELECT country FROM enriched WHERE customer = %d`, customer))
