@@ -15,11 +15,11 @@ func (x *Index) load(writes []state.Write) error {
 	var hashes [Group]uint64
 	for group := range slices.Chunk(writes, Group) {
 		for i, w := range group {
-			split := len(w.Key) - 8
-			if len(w.Value) == 0 && !w.Deletes {
+			split, marked := len(w.Key)-8, len(w.Value) == 0 && !w.Deletes
+			if marked { // a delete's key ends in a zero
 				split--
 			}
-			if split < x.prefix || len(w.Value) > MaxRowSize {
+			if split < x.prefix || len(w.Value) > MaxRowSize || marked && w.Key[len(w.Key)-1] != 0 {
 				return sqlerr.New(sqlerr.DataCorrupted, "the state of a dimension has a malformed entry")
 			}
 			keys[i] = w.Key[x.prefix:split]

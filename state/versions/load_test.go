@@ -15,6 +15,7 @@ func FuzzLoad(f *testing.F) {
 	const at = "\x80\x00\x00\x00\x00\x00\x00"
 	f.Add([]byte("k" + at + "\x01=row\nk" + at + "\x02\x00=\nk" + at + "\x03=again\nk" + at + "\x01"))
 	f.Add([]byte("k" + at + "\x02\x00=\nk" + at + "\x02\x00"))
+	f.Add([]byte("k" + at + "\x02x="))
 	f.Add([]byte("short=row"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var writes []state.Write
