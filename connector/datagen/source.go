@@ -84,12 +84,12 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 	r := &reader{source: s, spec: spec}
 	if len(from) == 1 {
 		r.at = from[0]
-		_, _ = fmt.Sscanf(r.at.Identity, identityForm, &r.seed, &r.first, &r.start, &r.schedule.rate)
+		_, _ = fmt.Sscanf(r.at.Identity, identityForm, &r.seed, &r.first, &r.start, &r.rate)
 	}
-	if r.schedule.rate <= 0 || r.first < 0 || r.at.Offset < r.first {
+	if r.rate <= 0 || r.first < 0 || r.at.Offset < r.first {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "the position in %q is not one of a datagen table", s.table.Name)
 	}
-	if r.schedule.rate != s.rate {
+	if r.rate != s.rate {
 		r.schedule = schedule{first: r.at.Offset, start: time.Now().UnixMicro(), rate: s.rate}
 		r.at.Identity = fmt.Sprintf(identityForm, r.seed, r.first, r.start, s.rate)
 	}
