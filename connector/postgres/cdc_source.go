@@ -72,7 +72,7 @@ func (s *setup) run(ctx context.Context) (at position, err error) {
 	if s.cluster, _, err = s.replication.identify(ctx); err != nil {
 		return at, err
 	}
-	s.origin.table, s.slot = s.source.oid, s.slotFor(s.spec)
+	s.origin = origin{cluster: s.cluster, table: s.source.oid, slot: s.slotFor(s.spec)}
 	found, err := s.freeSlot(ctx)
 	if err != nil {
 		return at, err

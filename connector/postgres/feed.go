@@ -77,7 +77,7 @@ func (f *feed) retry(ctx context.Context, attempt func(context.Context) error) e
 		case !sqlerr.Transient(err):
 			return err
 		}
-		if f.noteOutage(err) == nil {
+		if f.noteOutage(err) {
 			pause = shortestPause
 			f.log.Warn("cannot read from Postgres; trying again", "error", err)
 		}
@@ -120,12 +120,12 @@ func (f *feed) cut(ctx context.Context, next position) error {
 	}
 }
 
-// noteOutage sets the outage, which is over if err is nil, and returns the one before.
-func (f *feed) noteOutage(err error) (before error) {
+// noteOutage sets the outage, which is over if err is nil, and reports whether there was none before.
+func (f *feed) noteOutage(err error) (first bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	before, f.outage = f.outage, err
-	return before
+	first, f.outage = f.outage == nil, err
+	return first
 }
 
 func (f *feed) currentOutage() error {

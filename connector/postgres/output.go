@@ -183,9 +183,10 @@ func textArrays(lines [][]byte, width int) ([][]byte, error) {
 		}
 	}
 	for _, line := range lines {
-		rest, more := bytes.TrimSuffix(line, []byte("\n")), true
+		rest := bytes.TrimSuffix(line, []byte("\n"))
 		for i := range arrays {
 			var field []byte
+			var more bool
 			if field, rest, more = bytes.Cut(rest, []byte("\t")); more != (i < width-1) {
 				return nil, sqlerr.New(sqlerr.DataCorrupted, "%s is damaged: a row does not have %d columns", outputName, width)
 			}
