@@ -98,6 +98,7 @@ func (db *database) testSlotOwnership(t *testing.T) {
 
 	const named = "INSERT INTO void SELECT * FROM source /*+ OPTIONS('slot.name' = 'shared') */"
 	asof.sql("CREATE JOB one AS " + named + "; FLUSH")
+	db.awaitTrue(t, "SELECT active FROM pg_replication_slots WHERE slot_name = 'shared'")
 	assert.Contains(t, asof.failure(t, "CREATE JOB two AS "+named), `replication slot "shared" is in use by process`)
 	asof.sql("STOP JOB one")
 	assert.Contains(t, asof.failure(t, "CREATE JOB two AS "+named), `replication slot "shared" is read by job "one"`)
