@@ -77,9 +77,6 @@ func (s *Session) planner(c *catalog) planner.Planner {
 
 // plan plans a statement that reads or writes rows, and returns nil for any other.
 func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
-	if err := planner.Pending(stmt); err != nil {
-		return nil, err
-	}
 	p := s.planner(c)
 	switch n := stmt.(type) {
 	case *ast.Select:

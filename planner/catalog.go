@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -31,6 +32,8 @@ const (
 	ConnectorTable
 	MaterializedView
 	SystemView
+	// A View is a name for a query.
+	View
 )
 
 // Table is a relation's definition. It is never changed once built; an OPTIONS
@@ -51,6 +54,8 @@ type Table struct {
 	Variables map[string]string
 	// Policy holds the rest.
 	Policy Policy
+	// Query is that of a View.
+	Query *ast.Select
 
 	// idleTimeoutGiven is set if Policy.IdleTimeout came from an option.
 	idleTimeoutGiven bool
@@ -181,5 +186,5 @@ func (t *Table) value(column int) scalar.Expr {
 
 // String returns the kind as messages name it.
 func (k TableKind) String() string {
-	return [...]string{"stored table", "connector table", "materialized view", "system view"}[k]
+	return [...]string{"stored table", "connector table", "materialized view", "system view", "view"}[k]
 }

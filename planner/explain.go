@@ -33,8 +33,11 @@ func (e *explainer) node(n Node, indent, port string) {
 	for _, d := range details {
 		e.lines = append(e.lines, indent+"     "+d)
 	}
-	ports := []string{""}
-	if _, ok := n.(*TemporalJoin); ok {
+	ports := make([]string, len(n.Inputs()))
+	switch n.(type) {
+	case *Join:
+		ports = []string{"left: ", "right: "}
+	case *TemporalJoin:
 		ports = []string{FactPort: "port 0 (fact): ", DimensionPort: "port 1 (dimension): "}
 	}
 	for i, input := range n.Inputs() {
@@ -85,7 +88,7 @@ func (e *explainer) describe(n Node) (title string, details []string) {
 		}
 		return fmt.Sprintf("Limit %d, offset %d", n.Count, n.Offset), nil
 	}
-	return fmt.Sprintf("%T", n), nil
+	return describeRelational(n)
 }
 
 func describeScan(n *Scan) []string {
@@ -157,10 +160,9 @@ func (e *explainer) history(n *TemporalJoin, at string) string {
 	}
 }
 
-func describeSort(n *Sort) string {
-	names := labels(n.Input)
-	keys := make([]string, len(n.Keys))
-	for i, k := range n.Keys {
+func formatKeys(order []SortKey, names []string) []string {
+	keys := make([]string, len(order))
+	for i, k := range order {
 		keys[i] = names[k.Column]
 		if k.Descending {
 			keys[i] += " DESC"
@@ -171,6 +173,11 @@ func describeSort(n *Sort) string {
 			keys[i] += " NULLS LAST"
 		}
 	}
+	return keys
+}
+
+func describeSort(n *Sort) string {
+	keys := formatKeys(n.Keys, labels(n.Input))
 	if n.Top >= 0 {
 		return fmt.Sprintf("Sort %s (top %d)", commas(keys), n.Top)
 	}
@@ -195,10 +202,17 @@ func labels(n Node) []string {
 				names[i] = below[c.Index]
 			}
 		}
-	default:
-		if inputs := n.Inputs(); len(inputs) > 0 {
-			return labels(inputs[0])
+	case *Join:
+		if copy(names, labels(n.Left)); n.Kind.Pairs() {
+			copy(names[len(n.Left.Props().Columns):], labels(n.Right))
 		}
+	case *Aggregate:
+		copy(names, pick(labels(n.Input), n.Keys))
+	case *Expand:
+		copy(names, pick(labels(n.Input), n.Pass))
+	case *Values, *Union:
+	default:
+		copy(names, labels(n.Inputs()[0]))
 	}
 	return names
 }
@@ -207,7 +221,7 @@ func labels(n Node) []string {
 func outputs(exprs []scalar.Expr, columns []Column, names, labels []string) string {
 	list := formatAll(exprs, labels)
 	for i, e := range exprs {
-		if c, ok := e.(*scalar.Column); !ok || names[c.Index] != columns[i].Name {
+		if scalar.Format(e, names) != columns[i].Name {
 			list[i] += " AS " + columns[i].Name
 		}
 	}

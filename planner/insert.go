@@ -12,9 +12,6 @@ import (
 // Insert plans an INSERT. The plan is continuous if it writes to a connector
 // table what it reads from a table, and one-off otherwise.
 func (p Planner) Insert(stmt *ast.Insert) (*Plan, error) {
-	if err := Pending(stmt); err != nil {
-		return nil, err
-	}
 	b := &binder{Planner: p}
 	b.noteHints(stmt.Hints)
 	t, err := b.table(stmt.Table, asTarget)
@@ -27,13 +24,14 @@ func (p Planner) Insert(stmt *ast.Insert) (*Plan, error) {
 		if w.acceptsChanges, err = p.Catalog.AcceptsChanges(t); err != nil {
 			return nil, sqlerr.From(err).At(stmt.Table.Pos)
 		}
-	case MaterializedView, SystemView:
+	case MaterializedView, SystemView, View:
 		return nil, readOnly(t, stmt.Table.Pos)
 	}
 	if err := w.findColumns(); err != nil {
 		return nil, err
 	}
-	b.oneOff = t.Kind != ConnectorTable || stmt.Query == nil || !readsTable(stmt.Query)
+	b.oneOff = t.Kind != ConnectorTable || stmt.Query == nil || !p.readsTable(stmt.Query)
+	b.onClose = !b.oneOff && !w.acceptsChanges
 	var root Node
 	if stmt.Query == nil {
 		root, err = w.values()
@@ -43,19 +41,19 @@ func (p Planner) Insert(stmt *ast.Insert) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.finish(root, t, "insert into "+t.Name), nil
+	return b.finish(root, t, "insert into "+t.Name)
 }
 
-func readsTable(q *ast.Select) bool {
-	if sub, ok := q.From.(*ast.Subquery); ok {
-		return readsTable(sub.Query)
-	}
-	return q.From != nil
+// readsTable reports whether a query names a relation before it ends or fails.
+func (p Planner) readsTable(q *ast.Select) bool {
+	trial := &binder{Planner: p, oneOff: true}
+	_, _ = trial.query(q) // The real binding reports the error.
+	return len(trial.relations) > 0
 }
 
 func readOnly(t *Table, pos sqlerr.Pos) error {
 	err := sqlerr.New(sqlerr.WrongObjectType, "cannot change %s %q", t.Kind, t.Name).At(pos)
-	if t.Kind == MaterializedView {
+	if t.Kind != SystemView {
 		return err.Hint("Write to the tables that it reads.")
 	}
 	return err
@@ -124,7 +122,7 @@ func (w *insertion) row(items []item) ([]scalar.Expr, error) {
 }
 
 // bindValue binds an entry of VALUES or SET. DEFAULT gives an item with no value.
-func bindValue(e ast.Expr, names scope) (it item, err error) {
+func bindValue(e ast.Expr, names scalar.Scope) (it item, err error) {
 	it.pos = e.Position()
 	if _, isDefault := e.(*ast.Default); !isDefault {
 		it.value, err = scalar.Bind(e, names)
@@ -148,7 +146,7 @@ func (w *insertion) values() (Node, error) {
 		items := make([]item, len(written))
 		for i, e := range written {
 			var err error
-			if items[i], err = bindValue(e, nil); err != nil {
+			if items[i], err = bindValue(e, scope{}); err != nil {
 				return nil, err
 			}
 		}
@@ -172,6 +170,9 @@ func (w *insertion) query(b *binder) (Node, error) {
 	}
 	w.columns = w.columns[:len(result.items)]
 	if !b.oneOff {
+		if err := b.checkNodes(result.node); err != nil {
+			return nil, err
+		}
 		if err := w.checkJob(result.node.Props(), row); err != nil {
 			return nil, err
 		}
@@ -194,16 +195,13 @@ func (w *insertion) checkJob(props *Properties, row []scalar.Expr) error {
 		return nil
 	case !w.acceptsChanges:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "table %q takes only inserts, and the query's rows can change", t.Name).At(pos).
-			Hint("Write to a table that takes updates and deletes, such as one with 'connector' = 'upsert-kafka', or read an append-only table.")
-	case len(t.Key) == 0:
+			Hint("Write to a table that takes updates and deletes, such as one with 'connector' = 'upsert-kafka', or read an append-only table. An aggregate gives only inserts if it is grouped by a window on the WATERMARK column.")
+	case len(t.Key) == 0, props.identifiedBy(pick(row, positions(t.Key, t.Writable()))):
 		return nil
 	}
 	// If two rows shared the sink's key, taking one back would delete the other.
 	hint := "Its rows can change, so the table that it reads needs a primary key, which every subquery must keep."
 	if len(props.Key) > 0 {
-		if keyThrough(pick(row, positions(t.Key, t.Writable())), props.Key) != nil {
-			return nil
-		}
 		hint = "Its rows can change, so the key must include, unchanged: " + commas(pick(props.names(), props.Key)) + "."
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported, "the primary key of %q is not known to be unique in the query's result", t.Name).

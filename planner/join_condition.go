@@ -10,10 +10,10 @@ import (
 
 // joinConditions returns the scope of a joined row, and the conditions that ON,
 // USING or NATURAL puts on it.
-func joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error) {
+func (b *binder) joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error) {
 	names := slices.Concat(left, right)
 	if e.On != nil {
-		on, err := bindCondition(e.On, names, "JOIN/ON")
+		on, err := b.clause("JOIN/ON", names).condition(e.On)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -21,7 +21,7 @@ func joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error
 	}
 	using := e.Using
 	if e.Natural {
-		for _, name := range left.distinct(func(b binding) string { return b.name }) {
+		for _, name := range left.where(func(b binding) bool { return !b.qualifiedOnly }).distinct(func(b binding) string { return b.name }) {
 			if slices.ContainsFunc(right, func(b binding) bool { return b.name == name }) {
 				using = append(using, ast.Ident{Pos: e.Pos, Name: name})
 			}
@@ -33,7 +33,7 @@ func joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error
 		if slices.ContainsFunc(merged, func(b binding) bool { return b.name == name.Name }) {
 			return nil, nil, sqlerr.New(sqlerr.DuplicateColumn, "column name %q appears more than once in USING clause", name.Name).At(name.Pos)
 		}
-		column, equal, err := mergeColumn(name, left, right)
+		column, equal, err := mergeColumn(name, e.Kind, left, right)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -46,7 +46,7 @@ func joinConditions(e *ast.Join, left, right scope) (scope, []scalar.Expr, error
 }
 
 // mergeColumn returns the one column that USING makes of two, and their equality.
-func mergeColumn(name ast.Ident, left, right scope) (merged binding, equal scalar.Expr, err error) {
+func mergeColumn(name ast.Ident, kind ast.JoinKind, left, right scope) (merged binding, equal scalar.Expr, err error) {
 	ref := &ast.ColumnRef{Pos: name.Pos, Column: name}
 	l, err := left.find(ref)
 	if err != nil {
@@ -62,7 +62,10 @@ func mergeColumn(name ast.Ident, left, right scope) (merged binding, equal scala
 		return binding{}, nil, err
 	}
 	merged = binding{name: name.Name, value: l.value, proctime: l.proctime}
-	if l.value.Type() != r.value.Type() {
+	if kind == ast.RightJoin {
+		merged.value, both[0], both[1] = r.value, both[1], both[0]
+	}
+	if l.value.Type() != r.value.Type() || kind == ast.FullJoin {
 		merged.value, err = scalar.Bind(&ast.Call{Pos: name.Pos, Name: ast.Ident{Name: "coalesce"}, Args: both}, o)
 	}
 	return merged, equal, err

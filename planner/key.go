@@ -48,3 +48,8 @@ func keepsApart(from, to types.Type) bool {
 	}
 	return false
 }
+
+// identifiedBy reports whether no two rows have the same values of some expressions.
+func (p *Properties) identifiedBy(exprs []scalar.Expr) bool {
+	return p.Single || keyThrough(exprs, p.Key) != nil || keyThrough(exprs, p.spareKey) != nil
+}

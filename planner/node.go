@@ -38,15 +38,18 @@ func newFilter(input Node, condition scalar.Expr) *Filter {
 func newProject(input Node, exprs []scalar.Expr, names []string) *Project {
 	in := input.Props()
 	n := &Project{Input: input, Exprs: exprs}
-	n.Stream = in.Stream
+	n.Stream, n.Single = in.Stream, in.Single
 	n.Columns = make([]Column, len(exprs))
 	for i, e := range exprs {
 		n.Columns[i] = Column{Name: names[i], Type: e.Type()}
-		if c, ok := e.(*scalar.Column); ok {
-			n.Columns[i].Watermarked = in.Columns[c.Index].Watermarked
+		if c, ok := e.(*scalar.Column); ok && !isParameter(c.Index) {
+			n.Columns[i] = in.Columns[c.Index]
+			n.Columns[i].Name = names[i]
 		}
 	}
-	n.Key = keyThrough(exprs, in.Key)
+	if n.Key, n.spareKey = keyThrough(exprs, in.Key), keyThrough(exprs, in.spareKey); n.Key == nil {
+		n.Key, n.spareKey = n.spareKey, nil
+	}
 	return n
 }
 
@@ -72,9 +75,12 @@ func (n TemporalJoin) over(fact Node) *TemporalJoin {
 	return &n
 }
 
-// withInput returns a copy of n whose first input is another with the same types of columns.
-func withInput(n, input Node) Node {
-	switch n := n.(type) {
+// withInputs returns a copy of n on other inputs with the same types of columns. A dimension stays as it is.
+func withInputs(n Node, inputs ...Node) Node {
+	if len(inputs) == 0 {
+		return n
+	}
+	switch input := inputs[0]; n := n.(type) {
 	case *Filter:
 		return newFilter(input, n.Condition)
 	case *Project:
@@ -86,18 +92,38 @@ func withInput(n, input Node) Node {
 	case *Sort:
 		return &Sort{Properties: *input.Props(), Input: input, Keys: n.Keys, Top: n.Top}
 	case *Limit:
-		return &Limit{Properties: *input.Props(), Input: input, Offset: n.Offset, Count: n.Count}
+		limit := &Limit{Properties: *input.Props(), Input: input, Offset: n.Offset, Count: n.Count}
+		limit.Single = limit.Single || n.Count == 1
+		return limit
+	case *Aggregate:
+		return n.over(input)
+	case *TimeWindows:
+		return n.over(input)
+	case *Sessions:
+		return n.over(input)
+	case *Expand:
+		return n.over(input)
+	case *Rank:
+		return n.over(input)
+	case *Over:
+		return n.over(input)
+	case *Join:
+		return n.with(input, inputs[1], n.on)
 	}
-	return n
+	return newUnion(inputs)
 }
 
-// transform replaces each node by what f makes of it, inputs first. It leaves
-// dimensions alone.
+// transform replaces each node by what f makes of it, inputs first. A node with
+// inputs is a fresh copy by then. It leaves dimensions alone.
 func transform(n Node, f func(Node) Node) Node {
-	if inputs := n.Inputs(); len(inputs) > 0 {
-		n = withInput(n, transform(inputs[0], f))
+	inputs := slices.Clone(n.Inputs())
+	if _, ok := n.(*TemporalJoin); ok {
+		inputs = inputs[:DimensionPort]
 	}
-	return f(n)
+	for i, input := range inputs {
+		inputs[i] = transform(input, f)
+	}
+	return f(withInputs(n, inputs...))
 }
 
 func (p *Properties) names() []string {
@@ -111,8 +137,12 @@ func (p *Properties) names() []string {
 // references returns an expression for each column.
 func (p *Properties) references() []scalar.Expr {
 	exprs := make([]scalar.Expr, len(p.Columns))
-	for i, c := range p.Columns {
-		exprs[i] = &scalar.Column{Index: i, T: c.Type}
+	for i := range exprs {
+		exprs[i] = p.reference(i)
 	}
 	return exprs
+}
+
+func (p *Properties) reference(column int) scalar.Expr {
+	return &scalar.Column{Index: column, T: p.Columns[column].Type}
 }

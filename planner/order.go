@@ -2,7 +2,6 @@ package planner
 
 import (
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -12,112 +11,188 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// orderAndLimit applies ORDER BY, LIMIT and OFFSET below the select list.
-func (b *binder) orderAndLimit(stmt *ast.Select, s selection, names scope) (selection, error) {
-	if !b.oneOff {
-		return s, refuseOrder(stmt)
-	}
-	count, err := rowCount(stmt.Limit, "LIMIT", sqlerr.InvalidRowCountInLimit)
-	if err != nil {
-		return selection{}, err
-	}
-	offset, err := rowCount(stmt.Offset, "OFFSET", sqlerr.InvalidRowCountInOffset)
-	if err != nil {
-		return selection{}, err
-	}
-	offset = max(offset, 0)
-	if len(stmt.OrderBy) > 0 {
-		sort := &Sort{Top: -1}
-		if count >= 0 && count <= math.MaxInt64-offset {
-			sort.Top = count + offset
+// bindOrder binds ORDER BY and DISTINCT ON.
+func (d *draft) bindOrder(stmt *ast.Select, c clause) error {
+	c.name = "ORDER BY"
+	for _, o := range stmt.OrderBy {
+		key, err := d.listed(o.Expr, c)
+		if err != nil {
+			return err
 		}
-		if s, err = s.sorted(sort, stmt.OrderBy, names); err != nil {
-			return selection{}, err
+		if stmt.Distinct && len(stmt.DistinctOn) == 0 && indexOfExpr(valuesOf(d.items), key.value) < 0 {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list").At(key.pos).
+				Hint("Select it too, or use DISTINCT ON.")
 		}
+		d.orderBy = append(d.orderBy, key)
 	}
-	if count >= 0 || offset > 0 {
-		s.node = withInput(&Limit{Offset: offset, Count: count}, s.node)
+	c.name = "DISTINCT ON"
+	for _, e := range stmt.DistinctOn {
+		key, err := d.listed(e, c)
+		if err != nil {
+			return err
+		}
+		d.distinctOn = append(d.distinctOn, key)
 	}
-	return s, nil
-}
-
-func refuseOrder(stmt *ast.Select) error {
-	refuse := func(clause string, pos sqlerr.Pos) error {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not supported in a job or a materialized view", clause).
-			At(pos).Hint("Their input has no last row. Use %s in a query on the result.", clause)
-	}
-	switch {
-	case len(stmt.OrderBy) > 0:
-		return refuse("ORDER BY", stmt.OrderBy[0].Pos)
-	case stmt.Limit != nil:
-		return refuse("LIMIT", stmt.Limit.Position())
-	case stmt.Offset != nil:
-		return refuse("OFFSET", stmt.Offset.Position())
+	keys := valuesOf(d.distinctOn)
+	other := slices.IndexFunc(d.orderBy, func(it item) bool { return indexOfExpr(keys, it.value) < 0 })
+	for _, key := range d.distinctOn {
+		if other >= 0 && indexOfExpr(valuesOf(d.orderBy[:other]), key.value) < 0 {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions").At(key.pos).
+				Hint("Start ORDER BY with them.")
+		}
 	}
 	return nil
 }
 
-// sorted adds a column for each key that is not one already, and sorts. An item
-// of the select list that is a key takes its value from that column.
-func (s selection) sorted(sort *Sort, order []ast.OrderItem, names scope) (selection, error) {
-	exprs, labels := s.node.Props().references(), s.node.Props().names()
-	items := slices.Clone(s.items)
-	for _, o := range order {
-		key, err := s.sortKey(o.Expr, names)
-		if err != nil {
-			return selection{}, err
-		}
-		key = scalar.Resolved(key)
-		at := slices.IndexFunc(exprs, func(e scalar.Expr) bool { return sameExpr(e, key) })
-		if at < 0 {
-			at = len(exprs)
-			exprs, labels = append(exprs, key), append(labels, "sort_key_"+strconv.Itoa(len(sort.Keys)+1))
-		}
-		for i, it := range s.items {
-			if sameExpr(it.value, key) {
-				items[i].value = &scalar.Column{Index: at, T: key.Type()}
-			}
-		}
-		sort.Keys = append(sort.Keys, SortKey{Column: at, Descending: o.Desc, NullsFirst: o.NullsFirst})
-	}
-	return selection{withInput(sort, newProject(s.node, exprs, labels)), items}, nil
-}
-
-// sortKey reads an item of ORDER BY as Postgres does: a number is a place in the
-// select list, and a bare name is looked for there before it is among the inputs.
-func (s selection) sortKey(e ast.Expr, names scope) (scalar.Expr, error) {
+// listed reads a key as Postgres does: a number is a place in the select list,
+// and a bare name is looked for there before it is among the inputs.
+func (d *draft) listed(e ast.Expr, c clause) (item, error) {
+	found := -1
 	switch e := e.(type) {
 	case *ast.Literal:
 		n, err := strconv.ParseInt(e.Text, 10, 32)
 		if e.Kind != ast.Number || err != nil {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "non-integer constant in ORDER BY").At(e.Pos).
-				Hint("Order by a column's name, without single quotes, or by its position.")
+			return item{}, sqlerr.New(sqlerr.SyntaxError, "non-integer constant in %s", c.name).At(e.Pos).
+				Hint("Give a column's name, without single quotes, or its position.")
 		}
-		if n < 1 || int(n) > len(s.items) {
-			return nil, sqlerr.New(sqlerr.InvalidColumnReference, "ORDER BY position %d is not in select list", n).At(e.Pos).
-				Hint("The positions are 1 to %d.", len(s.items))
+		if n < 1 || int(n) > len(d.items) {
+			return item{}, sqlerr.New(sqlerr.InvalidColumnReference, "%s position %d is not in select list", c.name, n).At(e.Pos).
+				Hint("The positions are 1 to %d.", len(d.items))
 		}
-		return s.items[n-1].value, nil
+		found = int(n) - 1
 	case *ast.ColumnRef:
-		var found scalar.Expr
-		for _, it := range s.items {
+		for i, it := range d.items {
 			if e.Table.Name != "" || it.name != e.Column.Name {
 				continue
 			}
-			if found != nil && !sameExpr(found, it.value) {
-				return nil, sqlerr.New(sqlerr.AmbiguousColumn, "ORDER BY %q is ambiguous", it.name).At(e.Pos).
-					Hint("Order by the column's position, or name its table.")
+			if found >= 0 && !sameExpr(d.items[found].value, it.value) {
+				return item{}, sqlerr.New(sqlerr.AmbiguousColumn, "%s %q is ambiguous", c.name, it.name).At(e.Pos).
+					Hint("Give the column's position, or name its table.")
 			}
-			found = it.value
-		}
-		if found != nil {
-			return found, nil
+			found = i
 		}
 	}
-	return scalar.Bind(e, names)
+	if found < 0 {
+		return c.item(e)
+	}
+	it := d.items[found]
+	it.pos = e.Position()
+	return it, nil
 }
 
-func sameExpr(a, b scalar.Expr) bool { return reflect.DeepEqual(a, b) }
+// arrange applies DISTINCT, ORDER BY, LIMIT and OFFSET below the select list.
+func (b *binder) arrange(stmt *ast.Select, d *draft) (selection, error) {
+	if err := b.settleSubqueries(d); err != nil {
+		return selection{}, err
+	}
+	if stmt.Distinct && len(d.distinctOn) == 0 {
+		if err := b.distinct(d); err != nil {
+			return selection{}, err
+		}
+	}
+	columns, err := b.settleColumns(d, slices.Concat(d.orderBy, d.distinctOn))
+	if err != nil {
+		return selection{}, err
+	}
+	order := make([]SortKey, len(d.orderBy))
+	for i, o := range stmt.OrderBy {
+		order[i] = SortKey{Column: columns[i], Descending: o.Desc, NullsFirst: o.NullsFirst}
+	}
+	byArrival := len(order) > 0 && d.orderBy[len(order)-1].proctime
+	if len(d.distinctOn) > 0 {
+		d.node = b.newRank(Rank{Partition: union(columns[len(order):]), Order: order, Function: rowNumber, First: 1, Last: 1}, d.node, byArrival)
+	}
+	if d.node, err = b.limited(stmt, d.node, order, byArrival); err != nil {
+		return selection{}, err
+	}
+	for _, it := range d.items {
+		if err := checkRepeatable(d.node, it.value, it.pos); err != nil {
+			return selection{}, err
+		}
+	}
+	return selection{d.node, d.items, order}, nil
+}
+
+// settleColumns gives each of some items a column. An item of the select list that is the same takes its value from there.
+func (b *binder) settleColumns(d *draft, items []item) (columns []int, err error) {
+	values := valuesOf(items)
+	if d.node, columns, err = b.compute(d.node, values, d.pos); err != nil {
+		return nil, err
+	}
+	for i, it := range d.items {
+		if at := indexOfExpr(values, it.value); at >= 0 {
+			d.items[i].value = d.node.Props().reference(columns[at])
+		}
+	}
+	return columns, nil
+}
+
+func (b *binder) distinct(d *draft) error {
+	values := valuesOf(d.items)
+	input, columns, err := b.compute(d.node, values, d.pos)
+	if err != nil {
+		return err
+	}
+	keys := union(columns)
+	d.node = b.newAggregate(input, keys, nil)
+	places := positions(columns, keys)
+	for _, list := range d.lists() {
+		for i, it := range list {
+			list[i].value = d.node.Props().reference(places[indexOfExpr(values, it.value)])
+		}
+	}
+	return nil
+}
+
+// limited sorts and cuts the rows of a one-off query. In a job it keeps the rows that would be left, in no order.
+func (b *binder) limited(stmt *ast.Select, n Node, order []SortKey, byArrival bool) (Node, error) {
+	count, err := rowCount(stmt.Limit, "LIMIT", sqlerr.InvalidRowCountInLimit)
+	if err != nil {
+		return nil, err
+	}
+	offset, err := rowCount(stmt.Offset, "OFFSET", sqlerr.InvalidRowCountInOffset)
+	if err != nil {
+		return nil, err
+	}
+	offset = max(offset, 0)
+	limit := &Limit{Offset: offset, Count: count}
+	cuts := count >= 0 || offset > 0
+	switch {
+	case b.oneOff:
+		if len(order) > 0 {
+			n = withInputs(&Sort{Keys: order, Top: limit.last()}, n)
+		}
+		if cuts {
+			n = withInputs(limit, n)
+		}
+	case cuts:
+		return b.limitByRank(limit, n, nil, order, byArrival), nil
+	case len(order) > 0 && !b.nested && len(stmt.DistinctOn) == 0:
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "ORDER BY without LIMIT is not supported in a job or a materialized view").
+			At(stmt.OrderBy[0].Pos).Hint("Their rows have no order. Use ORDER BY in a query on the result.")
+	}
+	return n, nil
+}
+
+// last returns how many of the first rows the limit needs, or -1 for all.
+func (n *Limit) last() int64 {
+	if n.Count < 0 || n.Count > math.MaxInt64-n.Offset {
+		return -1
+	}
+	return n.Count + n.Offset
+}
+
+// limitByRank applies a limit to each partition.
+func (b *binder) limitByRank(limit *Limit, input Node, partition []int, order []SortKey, byArrival bool) Node {
+	n := Rank{Partition: partition, Order: order, Function: rowNumber, First: limit.Offset + 1, Last: limit.last()}
+	switch {
+	case limit.Count == 0 || limit.Offset == math.MaxInt64:
+		return newFilter(input, scalar.Bool(false))
+	case n.Last < 0:
+		n.Last = math.MaxInt64
+	}
+	return b.newRank(n, input, byArrival)
+}
 
 // rowCount returns the argument of LIMIT or OFFSET, or -1 if it is absent or NULL.
 func rowCount(e ast.Expr, clause string, negative sqlerr.Code) (int64, error) {

@@ -221,6 +221,8 @@ type Plan struct {
 	OneOff bool
 	// Notices are things to tell the user, such as a hint that has no effect.
 	Notices []string
+	// Relations are the tables and views that the statement names, or that its plain views do.
+	Relations []*Table
 
 	// action says, for Explain, what is done with the rows.
 	action string

@@ -84,8 +84,6 @@ type Sessions struct {
 	Time      int
 	Gap       int64
 	Emit      Emit
-	// CloseAfter is as Closing.After, for the end.
-	CloseAfter int64
 }
 
 // JoinKind says which rows a Join gives.
@@ -141,12 +139,13 @@ type Union struct {
 	All []Node
 }
 
-// Expand gives each row once for each result of a set-returning function,
+// Expand gives the Pass columns of each row once for each result of a set-returning function,
 // followed by that result's columns, and then with Ordinality by its number from 1.
 // A NULL argument gives no results.
 type Expand struct {
 	Properties
 	Input Node
+	Pass  []int
 	// Sets run side by side, and the shorter are padded with NULLs.
 	Sets       []SetCall
 	Ordinality bool
@@ -159,8 +158,9 @@ type SetCall struct {
 	// Function is a name in the table of set-returning functions.
 	Function string
 	Args     []scalar.Expr
-	// Columns are those of a result. The unnest of rows or of a map has several.
-	Columns []Column
+	// Type is that of a result. If Spread is set it is a row, whose fields are each a column.
+	Type   types.Type
+	Spread bool
 }
 
 // Rank keeps the rows of each partition whose rank is from First to Last, counting from 1.
@@ -193,9 +193,9 @@ type Over struct {
 	Order     []SortKey
 	Calls     []OverCall
 
-	// newestFirst is for the Rank that it may become, and pos for refusing it if it does not.
-	newestFirst bool
-	pos         sqlerr.Pos
+	// byArrival is for the Rank that it may become, and pos for refusing it if it does not.
+	byArrival bool
+	pos       sqlerr.Pos
 }
 
 // OverCall is a window function, or an aggregate function over a frame.

@@ -95,7 +95,23 @@ func checkContract(t require.TestingT, plan *Plan, text string) {
 			require.Equal(t, ok && fact.Columns[column.Index].Watermarked, n.Prunes, text)
 			prunes = prunes || n.Prunes
 			ids = append(ids, n.ID)
+		case *Join:
+			left, right := n.Left.Props().Types(), n.Right.Props().Types()
+			require.Equal(t, over(left, n.LeftKey...), over(right, n.RightKey...), text)
+			over(slices.Concat(left, right), n.Condition)
+			ids = append(ids, n.ID)
+		case *Union:
+			for _, input := range n.All {
+				require.True(t, slices.Equal(own, input.Props().Types()), text)
+			}
+		case *Expand:
+			over(n.Input.Props().Types(), expressions(n)...)
+		case *Aggregate:
+			ids = append(ids, n.ID)
+		case *Rank:
+			ids = append(ids, n.ID)
 		}
+		prunes = prunes || emitsOnClose(n)
 	})
 	require.Len(t, slices.Compact(slices.Sorted(slices.Values(ids))), len(ids), text)
 	if scans := plan.Scans(); len(scans) > 0 && !scans[0].Dimension {
@@ -161,6 +177,8 @@ func meaningOf(n Node) (m meaning) {
 		barrier(n.Top, eachOf(n.Keys, func(k SortKey) string { return fmt.Sprint(m.columns[k.Column], k.Descending, k.NullsFirst) }))
 	case *Limit:
 		barrier(n.Offset, n.Count)
+	default:
+		return relationalMeaning(n, m)
 	}
 	return m
 }

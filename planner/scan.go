@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -38,10 +37,13 @@ func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).
 			Hint("SHOW TABLES lists the tables and views.").Suggest(like, b.Catalog.Names())
 	}
+	if u != asTarget && !slices.Contains(b.relations, t) {
+		b.relations = append(b.relations, t)
+	}
 	if len(ref.Options) == 0 {
 		return t, nil
 	}
-	if t.Kind == MaterializedView || t.Kind == SystemView {
+	if t.Kind != StoredTable && t.Kind != ConnectorTable {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s %q takes no options", t.Kind, t.Name).At(ref.Options[0].Pos)
 	}
 	for _, o := range ref.Options {
@@ -66,8 +68,6 @@ func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
 	}
 	return &hinted, nil
 }
-
-func aliasOf(ref *ast.TableRef) string { return cmp.Or(ref.Alias.Name, ref.Name.Name.Name) }
 
 // source reads a table that does not feed a dimension port.
 func (b *binder) source(t *Table, ref *ast.TableRef) (relation, error) {

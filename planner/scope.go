@@ -26,6 +26,10 @@ type binding struct {
 	proctime bool
 	// qualifiedOnly is set for a column that USING has merged with another.
 	qualifiedOnly bool
+	// inKey is set for a column of the table's primary key.
+	inKey bool
+	// nickname is a second name, which is used if no column has it as its first.
+	nickname string
 	// refusal, if set, is the answer to any use of the column.
 	refusal *sqlerr.Error
 }
@@ -47,6 +51,7 @@ func tableScope(t *Table, alias string) scope {
 	for i, c := range t.Columns {
 		s[i] = binding{table: alias, relation: t.Name, name: c.Name, value: t.value(i)}
 		s[i].proctime = c.Computed != nil && scalar.IsProctime(c.Computed)
+		s[i].inKey = slices.Contains(t.Key, i)
 		if alias == t.Name {
 			s[i].schema = UserSchema
 			if t.Kind == SystemView {
@@ -63,9 +68,17 @@ func (s scope) Resolve(ref *ast.ColumnRef) (scalar.Expr, error) {
 	return b.value, err
 }
 
-func (s scope) find(ref *ast.ColumnRef) (binding, error) {
+func (s scope) matching(ref *ast.ColumnRef) scope {
 	name := ref.Column.Name
 	found := s.where(func(b binding) bool { return b.name == name && b.isIn(ref.Schema, ref.Table) })
+	if len(found) == 0 && ref.Table.Name == "" {
+		return s.where(func(b binding) bool { return b.nickname == name })
+	}
+	return found
+}
+
+func (s scope) find(ref *ast.ColumnRef) (binding, error) {
+	name, found := ref.Column.Name, s.matching(ref)
 	switch {
 	case len(found) == 0:
 		return binding{}, s.undefined(ref)

@@ -7,14 +7,15 @@ import (
 	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
-	"github.com/asofdb/asof/sql/types"
 )
 
 // selection is a bound query whose select list is still to be computed, so that
-// an INSERT can give its literals the types of their columns.
+// an INSERT or a UNION can give its literals their types.
 type selection struct {
 	node  Node
 	items []item
+	// order is the query's ORDER BY, over the columns of node.
+	order []SortKey
 }
 
 // item is a column of a selection. Its value is over the selection's node.
@@ -33,81 +34,151 @@ func (s selection) project() *Project {
 	return newProject(s.node, exprs, names)
 }
 
+// draft is a query on its way from FROM to the select list. Each step adds
+// nodes, and restates the expressions over the last.
+type draft struct {
+	node Node
+	pos  sqlerr.Pos
+	// having holds one item at most.
+	items, having, distinctOn, orderBy []item
+}
+
+// lists returns the clauses whose expressions are still to be evaluated.
+func (d *draft) lists() [][]item { return [][]item{d.items, d.having, d.distinctOn, d.orderBy} }
+
+func (d *draft) values() []scalar.Expr { return valuesOf(slices.Concat(d.lists()...)) }
+
+func valuesOf(items []item) []scalar.Expr {
+	values := make([]scalar.Expr, len(items))
+	for i, it := range items {
+		values[i] = it.value
+	}
+	return values
+}
+
+// restate replaces the parts of the expressions for which replace returns another.
+func (d *draft) restate(replace func(e scalar.Expr, pos sqlerr.Pos) (scalar.Expr, error)) error {
+	for _, list := range d.lists() {
+		for i, it := range list {
+			var err error
+			if list[i].value, err = scalar.Rewrite(it.value, func(e scalar.Expr) (scalar.Expr, error) { return replace(e, it.pos) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// settle puts a column of the draft's node in place of each of exprs.
+func (d *draft) settle(exprs []scalar.Expr, columns []int) {
+	references := d.node.Props().references()
+	// No error can come of it.
+	_ = d.restate(func(e scalar.Expr, _ sqlerr.Pos) (scalar.Expr, error) {
+		if i := indexOfExpr(exprs, e); i >= 0 {
+			return references[columns[i]], nil
+		}
+		return nil, nil
+	})
+}
+
 func (b *binder) query(stmt *ast.Select) (selection, error) {
 	b.noteHints(stmt.Hints)
-	from := relation{node: &Values{ID: "values", Rows: [][]scalar.Expr{{}}}}
+	if b.queries++; b.queries > maxNodes {
+		return selection{}, errTooComplex(stmt.Pos)
+	}
+	saved := b.commonTables
+	defer func() { b.commonTables = saved }()
+	if err := b.with(stmt.With); err != nil {
+		return selection{}, err
+	}
+	var d *draft
+	var err error
+	if stmt.Set != nil || stmt.Values != nil {
+		d, err = b.combination(stmt)
+	} else {
+		d, err = b.simple(stmt)
+	}
+	if err != nil {
+		return selection{}, err
+	}
+	result, err := b.arrange(stmt, d)
+	if err != nil {
+		return selection{}, err
+	}
+	return result, b.checkSize(result.node, stmt.Pos)
+}
+
+// simple binds a query that has a select list, up to its DISTINCT.
+func (b *binder) simple(stmt *ast.Select) (*draft, error) {
+	from := relation{node: b.unit()}
 	var err error
 	if stmt.From != nil {
 		if from, err = b.from(stmt.From); err != nil {
-			return selection{}, err
+			return nil, err
 		}
 	}
-	var result selection
-	if result.items, err = b.selectList(stmt.Items, from); err != nil {
-		return selection{}, err
+	d := &draft{pos: stmt.Pos}
+	list := b.clause("the select list", from.scope, scalar.Aggregate, scalar.Window, scalar.Set)
+	if d.items, err = list.selectList(stmt.Items); err != nil {
+		return nil, err
 	}
-	if result.node, err = from.filter(stmt.Where); err != nil {
-		return selection{}, err
+	if d.node, err = b.where(from, stmt.Where); err != nil {
+		return nil, err
 	}
-	return b.orderAndLimit(stmt, result, from.scope)
+	if stmt.Having != nil {
+		having, err := b.clause("HAVING", from.scope, scalar.Aggregate).condition(stmt.Having)
+		if err != nil {
+			return nil, err
+		}
+		d.having = []item{{value: having, pos: stmt.Having.Position()}}
+	}
+	if err := d.bindOrder(stmt, list); err != nil {
+		return nil, err
+	}
+	if err := b.group(d, stmt.GroupBy, from.scope); err != nil {
+		return nil, err
+	}
+	if err := b.addWindows(d); err != nil {
+		return nil, err
+	}
+	return d, b.addSets(d)
 }
 
-func (b *binder) from(e ast.TableExpr) (relation, error) {
-	switch e := e.(type) {
-	case *ast.TableRef:
-		t, err := b.table(e, asSource)
-		if err != nil {
-			return relation{}, err
-		}
-		if e.AsOf != nil {
-			return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "FOR SYSTEM_TIME AS OF is supported only on the right side of a join").
-				At(e.AsOf.Position()).Hint("Write FROM facts JOIN %s FOR SYSTEM_TIME AS OF time ON condition.", e.Name)
-		}
-		return b.source(t, e)
-	case *ast.Subquery:
-		inner, err := b.query(e.Query)
-		if err != nil {
-			return relation{}, err
-		}
-		node := inner.project()
-		names := make(scope, len(inner.items))
-		for i, column := range node.references() {
-			names[i] = binding{table: e.Alias.Name, name: inner.items[i].name, value: column, proctime: inner.items[i].proctime}
-		}
-		return relation{node, names}, nil
-	case *ast.Join:
-		return b.join(e)
-	}
-	return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "this kind of FROM item is not supported").At(e.Position())
+// unit returns one row of no columns.
+func (b *binder) unit() *Values {
+	return &Values{Properties: Properties{Single: true}, ID: b.unique("values"), Rows: [][]scalar.Expr{{}}}
 }
 
-func (b *binder) selectList(list []ast.SelectItem, from relation) ([]item, error) {
+func (c clause) selectList(list []ast.SelectItem) ([]item, error) {
 	var items []item
 	for _, entry := range list {
 		if star, ok := entry.Expr.(*ast.Star); ok {
-			all, err := from.scope.expand(star)
+			all, err := c.names.expand(star)
 			if err != nil {
 				return nil, err
 			}
 			items = append(items, all...)
 		} else {
-			value, err := scalar.Bind(entry.Expr, from.scope)
+			it, err := c.item(entry.Expr)
 			if err != nil {
 				return nil, err
 			}
-			name := cmp.Or(entry.Alias.Name, scalar.ColumnName(entry.Expr))
-			items = append(items, item{name, value, entry.Pos, from.scope.isProctime(entry.Expr, value)})
+			it.name, it.pos = cmp.Or(entry.Alias.Name, c.b.columnName(entry.Expr)), entry.Pos
+			items = append(items, it)
 		}
-		if err := b.checkWidth(len(items), "select lists", entry.Pos); err != nil {
-			return nil, err
-		}
-	}
-	for _, it := range items {
-		if err := from.checkRepeatable(it.value, it.pos); err != nil {
+		if err := c.b.checkWidth(len(items), "select lists", entry.Pos); err != nil {
 			return nil, err
 		}
 	}
 	return items, nil
+}
+
+func (c clause) item(e ast.Expr) (item, error) {
+	value, err := c.bind(e)
+	if err != nil {
+		return item{}, err
+	}
+	return item{value: value, pos: e.Position(), proctime: c.names.isProctime(e, value)}, nil
 }
 
 func (s scope) expand(star *ast.Star) ([]item, error) {
@@ -126,37 +197,4 @@ func (s scope) expand(star *ast.Star) ([]item, error) {
 		items[i] = item{b.name, b.value, star.Pos, b.proctime}
 	}
 	return items, nil
-}
-
-// filter applies a WHERE clause, which may be nil.
-func (r relation) filter(where ast.Expr) (Node, error) {
-	if where == nil {
-		return r.node, nil
-	}
-	condition, err := bindCondition(where, r.scope, "WHERE")
-	if err != nil {
-		return nil, err
-	}
-	if err := r.checkRepeatable(condition, where.Position()); err != nil {
-		return nil, err
-	}
-	return newFilter(r.node, condition), nil
-}
-
-func bindCondition(e ast.Expr, names scalar.Scope, clause string) (scalar.Expr, error) {
-	value, err := scalar.Bind(e, names)
-	if err != nil {
-		return nil, err
-	}
-	return scalar.Condition(value, clause, e.Position())
-}
-
-// checkRepeatable refuses an expression that would give a retraction another
-// value than it gave the row.
-func (r relation) checkRepeatable(e scalar.Expr, pos sqlerr.Pos) error {
-	if r.node.Props().Stream == types.AppendOnly || !scalar.Volatile(e) {
-		return nil
-	}
-	return sqlerr.New(sqlerr.FeatureNotSupported, "a job cannot use a volatile value, such as the present time, on rows that can change").
-		At(pos).Hint("An update or a delete would not match the row that it takes back. Leave out the expression, or the computed column that holds it.")
 }

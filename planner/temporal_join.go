@@ -15,18 +15,14 @@ var changeTimeKeys = []string{
 	"value.ingestion-timestamp", "ingestion-timestamp", "timestamp",
 }
 
-// maxJoinColumns bounds a joined row, as in Postgres, and with it the work of
-// planning a long chain of wide tables.
-const maxJoinColumns = 32767
-
-func (b *binder) join(e *ast.Join) (relation, error) {
-	fact, err := b.from(e.Left)
-	if err != nil {
-		return relation{}, err
+func (b *binder) temporalJoin(e *ast.Join, fact relation, ref *ast.TableRef) (relation, error) {
+	if e.Kind != ast.InnerJoin && e.Kind != ast.LeftJoin {
+		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a temporal join cannot be a %s", e.Kind).At(e.Pos).
+			Hint("Use JOIN or LEFT JOIN, with the primary key of %s in ON.", ref.Name)
 	}
-	ref, err := dimensionRef(e)
-	if err != nil {
-		return relation{}, err
+	if _, ok := b.commonTable(ref.Name); ok {
+		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "WITH query %q cannot be the dimension of a temporal join", ref.Name).At(ref.Pos).
+			Hint("Make it a materialized view, and join that.")
 	}
 	t, err := b.table(ref, asDimension)
 	if err != nil {
@@ -49,14 +45,19 @@ func (b *binder) join(e *ast.Join) (relation, error) {
 		n.StampedByChange = stampedByChange(t)
 		column, ok := n.Time.(*scalar.Column)
 		n.Prunes = ok && facts[column.Index].Watermarked
-		b.prunes = b.prunes || n.Prunes
 	}
 	right, err := dimensionScope(n.Dimension, len(facts))
 	if err != nil {
 		return relation{}, err
 	}
-	names, conditions, err := joinConditions(e, fact.scope, right)
+	if _, err := (relation{scope: right}).renamed(aliasOf(ref), ref.Columns); err != nil {
+		return relation{}, err
+	}
+	names, conditions, err := b.joinConditions(e, fact.scope, right)
 	if err != nil {
+		return relation{}, err
+	}
+	if err := b.refuseSubqueries(conditions, "the ON of a temporal join"); err != nil {
 		return relation{}, err
 	}
 	if err := n.takeKeys(conditions, len(facts), e); err != nil {
@@ -65,33 +66,12 @@ func (b *binder) join(e *ast.Join) (relation, error) {
 	return relation{n.over(fact.node), names}, nil
 }
 
-// dimensionRef returns the right side of a temporal join, and refuses any other join.
-func dimensionRef(e *ast.Join) (*ast.TableRef, error) {
-	ref, ok := e.Right.(*ast.TableRef)
-	switch {
-	case !ok:
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "the right side of a join must be a table").At(e.Right.Position()).
-			Hint("Write JOIN dimension FOR SYSTEM_TIME AS OF PROCTIME(), or AS OF a time column of the facts. Put its filters in ON.")
-	case ref.AsOf == nil:
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "only temporal joins are supported").At(e.Pos).
-			Hint("Write JOIN %s FOR SYSTEM_TIME AS OF PROCTIME() for its latest rows, or AS OF a time column of the facts.", ref.Name)
-	case e.Kind != ast.InnerJoin && e.Kind != ast.LeftJoin:
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a temporal join cannot be a %s", e.Kind).At(e.Pos).
-			Hint("Use JOIN or LEFT JOIN, with the primary key of %s in ON.", ref.Name)
-	}
-	return ref, nil
-}
-
 func checkSides(e *ast.Join, fact relation, t *Table, ref *ast.TableRef) error {
-	alias := aliasOf(ref)
+	if err := checkJoinable(e, fact.scope, tableScope(t, aliasOf(ref))); err != nil {
+		return err
+	}
 	switch {
-	case slices.ContainsFunc(fact.scope, func(b binding) bool { return b.table == alias }):
-		return sqlerr.New(sqlerr.DuplicateAlias, "table name %q specified more than once", alias).At(ref.Pos).
-			Hint("Give one of them another alias.")
-	case len(fact.scope)+len(t.Columns) > maxJoinColumns:
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "joins can have at most %d columns", maxJoinColumns).At(e.Pos).
-			Hint("Put the earlier joins in a subquery that selects only what is needed.")
-	case t.Kind == MaterializedView || t.Kind == SystemView:
+	case t.Kind != StoredTable && t.Kind != ConnectorTable:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "%s %q cannot be the dimension of a temporal join", t.Kind, t.Name).At(ref.Pos).
 			Hint("Join a stored table or a connector table.")
 	case len(t.Key) == 0:
@@ -100,7 +80,12 @@ func checkSides(e *ast.Join, fact relation, t *Table, ref *ast.TableRef) error {
 	case fact.node.Props().Stream == types.AppendOnly:
 		return nil
 	}
-	source := (&Plan{Root: fact.node}).Scans()[0].Table
+	scans := (&Plan{Root: fact.node}).Scans()
+	if len(scans) != 1 || scans[0].Stream == types.AppendOnly {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "the facts of a temporal join must be append-only, and these can change").
+			At(e.Left.Position()).Hint("Join the dimension first, and then group or join the result.")
+	}
+	source := scans[0].Table
 	hint := "Declare %s APPEND ONLY, after its columns."
 	if source.Kind == ConnectorTable {
 		hint = "Declare %s with no primary key and a format of plain rows, such as 'json'."

@@ -29,7 +29,7 @@ func (p Planner) Update(stmt *ast.Update) (*Plan, error) {
 		if assigned[i] != nil {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "multiple assignments to same column %q", set.Column.Name).At(set.Column.Pos)
 		}
-		it, err := bindValue(set.Value, rows.scope)
+		it, err := bindValue(set.Value, b.clause("UPDATE", rows.scope))
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +44,11 @@ func (p Planner) Update(stmt *ast.Update) (*Plan, error) {
 		}
 		exprs, names = append(exprs, assigned[i]), append(names, t.Columns[i].Name)
 	}
-	return b.finish(newProject(rows.node, exprs, names), t, "update "+t.Name), nil
+	node, exprs, err := b.joinSubqueries(rows.node, exprs)
+	if err != nil {
+		return nil, err
+	}
+	return b.finish(newProject(node, exprs, names), t, "update "+t.Name)
 }
 
 // Delete plans a DELETE from a stored table.
@@ -55,7 +59,7 @@ func (p Planner) Delete(stmt *ast.Delete) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.finish(newProject(rows.node, []scalar.Expr{id}, []string{rowIDName}), t, "delete from "+t.Name), nil
+	return b.finish(newProject(rows.node, []scalar.Expr{id}, []string{rowIDName}), t, "delete from "+t.Name)
 }
 
 // storedRows returns the table of an UPDATE or a DELETE, the rows that it
@@ -82,6 +86,6 @@ func (b *binder) storedRows(ref *ast.TableRef, where ast.Expr, verb string) (t *
 		return nil, relation{}, nil, err
 	}
 	id, rows.scope = rows.scope[len(t.Columns)].value, rows.scope[:len(t.Columns)]
-	rows.node, err = rows.filter(where)
+	rows.node, err = b.where(rows, where)
 	return t, rows, id, err
 }

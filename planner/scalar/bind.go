@@ -78,6 +78,9 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 		return negateIf(e.Not)(b.like(e))
 	case *ast.Case:
 		return b.choice(e)
+	case *ast.SubqueryExpr:
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a subquery is not supported here").
+			At(e.Pos).Hint("Use one in the select list or the WHERE of a query.")
 	case *ast.Default:
 		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context").
 			At(e.Pos).Hint("DEFAULT stands for a whole value in INSERT or UPDATE.")

@@ -19,6 +19,7 @@ type Function struct {
 	Total bool
 	// Volatile is set if its arguments do not settle its result.
 	Volatile bool
+	Class    Class
 
 	// variadic is set if the last parameter may be repeated.
 	variadic bool
@@ -118,9 +119,9 @@ var (
 	exactCast      = &Function{Name: "EXACT_CAST", Kernel: "exact_cast", Total: true}
 )
 
-// Functions returns every function that a Call can name.
+// Functions returns every function that a Call in a plan can name.
 func Functions() []*Function {
-	return slices.Concat(table, []*Function{
+	return slices.Concat(FunctionsOf(Scalar), []*Function{
 		decimalAdd, decimalSubtract, decimalMultiply, decimalModulo, decimalRound,
 		andForm, orForm, notForm, isNullForm, isTrueForm, isFalseForm, distinctForm, caseForm, coalesceForm,
 		inForm, withForm, subjectForm, implicitCast, assignmentCast, explicitCast, tryCast, exactCast,

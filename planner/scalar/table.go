@@ -36,6 +36,9 @@ var families = []family{
 	{"Dates and times", datetimeEntries(), ""},
 	{"JSON", jsonEntries(), ""},
 	{"Arrays, rows and maps", arrayEntries(), ""},
+	{"Aggregate functions", aggregateEntries(), aggregateNotes},
+	{"Window functions", windowEntries(), windowNotes},
+	{"Set-returning functions", setEntries(), setNotes},
 }
 
 func numberEntries() []entry {

@@ -52,6 +52,9 @@ var calledForms = map[string]struct {
 
 func (b binder) call(e *ast.Call) (Expr, error) {
 	name := e.Name.Name
+	if err := checkPlain(e); err != nil {
+		return nil, err
+	}
 	if form, ok := calledForms[name]; ok && (len(e.Args) == 0 || form.arguments != 0 && len(e.Args) != form.arguments) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of arguments for %s", strings.ToUpper(name)).
 			At(e.Pos).Hint("Write %s(%s).", strings.ToUpper(name), form.usage)
