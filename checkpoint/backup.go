@@ -41,6 +41,23 @@ func newBackup(c Config) backup {
 	return b
 }
 
+// PruneBackups removes the local backups of the series in the folder that c
+// names, but for those to keep. Another machine may have removed a series.
+func PruneBackups(c Config, keep func(series string) bool) {
+	b := newBackup(c.withDefaults())
+	for _, dir := range b.dirs {
+		names, _ := b.fs.List(dir) // most are not there
+		for _, name := range names {
+			if keep(c.Name + "/" + name) {
+				continue
+			}
+			if err := b.fs.RemoveAll(b.fs.PathJoin(dir, name)); err != nil {
+				b.log.Warn("could not clean the local backup", "error", err)
+			}
+		}
+	}
+}
+
 func copyName(r ref) string { return hex.EncodeToString(r.digest[:]) }
 
 // add keeps the file at path, which holds the payload of r and will not change.

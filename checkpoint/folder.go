@@ -137,14 +137,15 @@ func (f folder) failed(verb, name string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	e := sqlerr.New(ioCode(err), "could not %s %s: %w", verb, f.locate(name), err)
+	e := sqlerr.New(IOCode(err), "could not %s %s: %w", verb, f.locate(name), err)
 	if known, ok := errors.AsType[*sqlerr.Error](err); ok {
 		e.Code, e.HintText = known.Code, known.HintText
 	}
 	return e
 }
 
-func ioCode(err error) sqlerr.Code {
+// IOCode returns the code for an error of a disk.
+func IOCode(err error) sqlerr.Code {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return sqlerr.DiskFull
 	}

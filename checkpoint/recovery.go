@@ -98,7 +98,7 @@ func writeLocal(fs vfs.FS, path string, write func(io.Writer) error) error {
 			return writeErr
 		}
 	}
-	return sqlerr.New(ioCode(err), "could not write %s: %w", path, err)
+	return sqlerr.New(IOCode(err), "could not write %s: %w", path, err)
 }
 
 // watchedWriter tells its own failure from that of whoever writes to it.

@@ -128,6 +128,12 @@ func (s *Series) start(ctx context.Context, last, from *checkpoint) (err error) 
 	if err != nil {
 		return errors.Join(err, s.store.Close())
 	}
+	s.run(ctx, from)
+	return nil
+}
+
+// run starts the background work on a store that holds the state of from.
+func (s *Series) run(ctx context.Context, from *checkpoint) {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
 	s.draft = newDraft(from)
@@ -137,7 +143,28 @@ func (s *Series) start(ctx context.Context, last, from *checkpoint) (err error) 
 		s.store.Record(s.uploader.add, config.PreemptivePersistThreshold.Get(s.config.Settings))
 	}
 	s.snapshot = s.store.Snapshot()
-	return nil
+}
+
+// Reopen closes a series whose state has failed, and returns one with the state
+// of its last checkpoint. It keeps the claim, and so cannot take the series back
+// from a process that has taken over. After an error it may be called again.
+func (s *Series) Reopen(ctx context.Context) (_ *Series, err error) {
+	_ = s.Close() // What it leaves on the disk goes when the next store opens.
+	if err := s.claim.check(ctx); err != nil {
+		return nil, err
+	}
+	next := &Series{
+		config: s.config, folder: s.folder, claim: s.claim, cleaner: s.cleaner, discarder: s.discarder,
+		backup: s.backup, segmentFolder: s.segmentFolder, retained: s.retained,
+	}
+	next.objects.Store(s.objects.Load())
+	last := s.retained[len(s.retained)-1]
+	if next.store, err = next.restore(ctx, last); err != nil {
+		return nil, err
+	}
+	next.run(ctx, last)
+	next.materializer.consider(last)
+	return next, nil
 }
 
 // State returns the store whose writes the checkpoints hold. Close closes it.
@@ -185,6 +212,7 @@ func (s *Series) Close() error {
 	unnamed := s.materializer.close()
 	if !s.claim.inDoubt() {
 		s.cleaner.discard(unneeded(append(unnamed, s.draft.written...), s.retained))
+		s.backup.keepOnly(s.retained[len(s.retained)-1].materialized.files)
 	}
 	s.mu.Lock()
 	s.snapshot.Release()

@@ -144,5 +144,5 @@ type Polling interface {
 type Trimming interface {
 	// Horizon returns a time such that only versions superseded before it can
 	// be missing, or vector.NoTime.
-	Horizon() int64
+	Horizon() (int64, error)
 }

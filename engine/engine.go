@@ -115,17 +115,17 @@ func newEngine(c Config) *Engine {
 func (e *Engine) open(ctx context.Context) (err error) {
 	dir := e.config.DataDir
 	if err := e.config.FS.MkdirAll(dir, 0o750); err != nil {
-		return sqlerr.New(sqlerr.IOError, "cannot make the data directory: %w", err)
+		return sqlerr.New(checkpoint.IOCode(err), "cannot make the data directory: %w", err)
 	}
 	if e.lock, err = e.config.FS.Lock(filepath.Join(dir, "LOCK")); err != nil {
-		if errors.Is(err, os.ErrPermission) && !isLockConflict(err) {
-			return sqlerr.New(sqlerr.IOError, "cannot use the data directory: %w", err)
+		if !isLockConflict(err) {
+			return sqlerr.New(checkpoint.IOCode(err), "cannot use the data directory: %w", err)
 		}
 		return sqlerr.New(sqlerr.ObjectInUse, "the data directory %s is in use by another process: %w", dir, err).
 			Hint("Stop that process, or give this one another --data-dir.")
 	}
 	if err := e.config.FS.RemoveAll(e.workDir("")); err != nil {
-		return sqlerr.New(sqlerr.IOError, "cannot clear the data directory's cache: %w", err)
+		return sqlerr.New(checkpoint.IOCode(err), "cannot clear the data directory's cache: %w", err)
 	}
 	if e.storage, err = storage.Open(e.checkpointDir(), e.storageOptions()); err != nil {
 		return err
@@ -200,8 +200,12 @@ func (e *Engine) removeOrphans(ctx context.Context) error {
 			e.storage.Locate(checkpoint.JobsFolder), e.storage.Locate(checkpoint.TablesName)).
 			Hint("Put the catalog back, or remove both to start afresh.")
 	}
+	inUse := func(name string) bool {
+		return slices.ContainsFunc(c.jobs(), func(j *job) bool { return j.seriesName() == name })
+	}
+	checkpoint.PruneBackups(e.seriesConfig(checkpoint.JobsFolder, e.config.Settings, e.config.Log), inUse)
 	for _, name := range names {
-		if !slices.ContainsFunc(c.jobs(), func(j *job) bool { return j.seriesName() == name }) {
+		if !inUse(name) {
 			if err := checkpoint.Remove(ctx, e.seriesConfig(name, e.config.Settings, e.config.Log)); err != nil {
 				return err
 			}
@@ -332,5 +336,8 @@ func (e *Engine) release() (err error) {
 	if e.lock != nil {
 		err = errors.Join(err, e.lock.Close())
 	}
-	return err
+	if err != nil {
+		return sqlerr.New(checkpoint.IOCode(err), "cannot release the data directory: %w", err)
+	}
+	return nil
 }

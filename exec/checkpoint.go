@@ -133,11 +133,26 @@ func (j *Job) cut() *cut {
 	return c
 }
 
+// checkStaging ends a job that was replaced while its sink can still take back
+// what it has staged. A successor cleans up only what was staged before its claim.
+func (j *Job) checkStaging(ctx context.Context) error {
+	if _, stages := j.spec.Sink.(connector.Staging); stages && j.series != nil {
+		// Any other error is for the commit to find.
+		if err := j.series.CheckClaim(ctx); errors.Is(err, checkpoint.ErrFenced) {
+			return err
+		}
+	}
+	return nil
+}
+
 // commit makes a cut durable. It runs beside the loop.
 func (j *Job) commit(ctx context.Context, c *cut) error {
 	if c.output != nil {
 		select {
 		case e := <-c.output:
+			if err := j.checkStaging(ctx); err != nil {
+				return err
+			}
 			data, err := e.prepare(ctx)
 			if err != nil {
 				return wrap(err, "cannot write to %q", j.spec.Plan.Target.Name)

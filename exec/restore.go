@@ -100,7 +100,11 @@ func (j *Job) startSources(ctx context.Context, ids []string) error {
 			s.started = true
 			s.begin(starts)
 			if trimming, ok := s.input.Source.(connector.Trimming); ok && dimensions {
-				stage.next.op.(*operator.TemporalJoin).LimitHistory(trimming.Horizon())
+				horizon, err := trimming.Horizon()
+				if err != nil {
+					return s.named(err)
+				}
+				stage.next.op.(*operator.TemporalJoin).LimitHistory(horizon)
 			}
 		}
 	}

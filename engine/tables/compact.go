@@ -65,7 +65,7 @@ func (s *Store) compactSome(ctx context.Context, t *Def) (more bool, err error) 
 		return false, err
 	}
 	defer s.compacting.give()
-	committed, err := s.series.Snapshot()
+	committed, err := s.committed()
 	if err != nil {
 		return false, err
 	}

@@ -178,7 +178,9 @@ func (m *model) check(t *rapid.T) {
 		require.NotEqual(t, vector.Delete, c.kind)
 		return c.kind.Removes()
 	}))
-	horizon, newest := src.(connector.Trimming).Horizon(), int64(-100)
+	horizon, err := src.(connector.Trimming).Horizon()
+	require.NoError(t, err)
+	newest := int64(-100)
 	for _, v := range m.written {
 		newest = max(newest, v.at)
 	}

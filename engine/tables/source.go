@@ -3,7 +3,6 @@ package tables
 import (
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -43,14 +42,14 @@ func newSource(s *source) connector.Source {
 
 type historySource struct{ *source }
 
-// Horizon implements connector.Trimming. If the table cannot be read, any version may be missing.
-func (s historySource) Horizon() int64 {
+// Horizon implements connector.Trimming.
+func (s historySource) Horizon() (int64, error) {
 	snapshot, h, err := s.look()
 	if err != nil {
-		return math.MaxInt64
+		return 0, err
 	}
 	snapshot.Release()
-	return h.horizon
+	return h.horizon, nil
 }
 
 func (s *source) Stream() types.Stream {
@@ -64,8 +63,8 @@ func (s *source) Stream() types.Stream {
 func (s *source) look() (snapshot *state.Snapshot, h header, err error) {
 	if s.fixed != nil {
 		snapshot = s.fixed.Clone()
-	} else if snapshot, err = s.store.series.Snapshot(); err != nil {
-		return nil, h, errClosed
+	} else if snapshot, err = s.store.committed(); err != nil {
+		return nil, h, err
 	}
 	if h, err = readHeader(snapshot, s.table.ID); err != nil {
 		snapshot.Release()

@@ -158,7 +158,7 @@ func TestAForeignTrimmedOrDroppedPositionIsAnError(t *testing.T) {
 }
 
 func storedKeys(t *testing.T, s *Store, table *Def) (n int) {
-	require.NoError(t, s.series.State().Scan(tableKey(table.ID), tableKey(table.ID+1), func(_, _ []byte) error {
+	require.NoError(t, s.series.Load().State().Scan(tableKey(table.ID), tableKey(table.ID+1), func(_, _ []byte) error {
 		n++
 		return nil
 	}))
@@ -175,9 +175,9 @@ func TestDeletedRowsEndUpCostingNothing(t *testing.T) {
 	deleteAll(t, s, keyed())
 	compact(t, s, keyed())
 	require.Equal(t, 1, storedKeys(t, s, keyed()))
-	written := s.series.State().Position()
+	written := s.series.Load().State().Position()
 	compact(t, s, keyed())
-	require.Equal(t, written, s.series.State().Position())
+	require.Equal(t, written, s.series.Load().State().Position())
 }
 
 func TestHistoryIsKeptUntilItIsSupersededBeyondRetention(t *testing.T) {
@@ -192,7 +192,9 @@ func TestHistoryIsKeptUntilItIsSupersededBeyondRetention(t *testing.T) {
 			}
 		}
 		require.Equal(t, want, texts)
-		require.Equal(t, horizon, s.Source(table).(connector.Trimming).Horizon())
+		got, err := s.Source(table).(connector.Trimming).Horizon()
+		require.NoError(t, err)
+		require.Equal(t, horizon, got)
 	}
 	setClock(s, 100)
 	insert(t, s, table, row{1, "10", 10}, row{1, "20", 20}, row{1, "late", 15}, row{2, "future", 1000})

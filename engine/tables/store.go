@@ -3,10 +3,13 @@
 package tables
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asofdb/asof/checkpoint"
@@ -36,7 +39,9 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the table store is closed")
 
 // Store is safe for concurrent use.
 type Store struct {
-	series     *checkpoint.Series
+	series     atomic.Pointer[checkpoint.Series]
+	mended     chan struct{} // signalled when series is replaced
+	log        *slog.Logger
 	run        string
 	now        func() time.Time
 	closed     chan struct{}
@@ -84,22 +89,21 @@ func Open(ctx context.Context, config checkpoint.Config) (*Store, error) {
 	}
 	series.State().EndReplay()
 	s := &Store{
-		series: series, now: time.Now, closed: make(chan struct{}), writing: make(turn, 1), compacting: make(turn, 1),
+		mended: make(chan struct{}, 1), log: cmp.Or(config.Log, config.State.WithDefaults().Log),
+		now: time.Now, closed: make(chan struct{}), writing: make(turn, 1), compacting: make(turn, 1),
 		holds: map[string]map[uint64]int64{}, changed: map[uint64]chan struct{}{}, pins: map[*pin]struct{}{},
 	}
+	s.series.Store(series)
 	if err := s.resume(ctx, contents); err != nil {
 		return nil, errors.Join(err, series.Close())
-	}
-	log := config.Log
-	if log == nil {
-		log = config.State.WithDefaults().Log
 	}
 	s.background.Go(func() {
 		for {
 			select {
-			case <-series.Due():
+			case <-s.mended:
+			case <-s.series.Load().Due():
 				if err := s.Update(context.Background(), func(*Tx) error { return nil }); err != nil && !errors.Is(err, errClosed) {
-					log.Warn("could not checkpoint the tables", "error", err)
+					s.log.Warn("could not checkpoint the tables", "error", err)
 				}
 			case <-s.closed:
 				return
@@ -112,12 +116,12 @@ func Open(ctx context.Context, config checkpoint.Config) (*Store, error) {
 func (s *Store) resume(ctx context.Context, contents *checkpoint.Contents) (err error) {
 	if contents == nil {
 		s.run = rand.Text()
-		s.series.State().Set(metaKey, encodeMeta(0))
-		_, err = s.series.Cut().Commit(ctx, checkpoint.Contents{Run: s.run})
+		s.series.Load().State().Set(metaKey, encodeMeta(0))
+		_, err = s.series.Load().Cut().Commit(ctx, checkpoint.Contents{Run: s.run})
 		return err
 	}
 	s.run = contents.Run
-	meta, _, err := s.series.State().Get(metaKey)
+	meta, _, err := s.series.Load().State().Get(metaKey)
 	if err == nil {
 		s.lastID, err = decodeMeta(meta)
 	}
@@ -133,7 +137,7 @@ func (s *Store) Close() error {
 	}
 	s.commit()
 	close(s.closed)
-	err := s.series.Close()
+	err := s.series.Load().Close()
 	s.writing.give()
 	s.background.Wait()
 	s.dropPins()
@@ -150,14 +154,14 @@ func (s *Store) isClosed() bool {
 }
 
 // CheckClaim returns an error that is checkpoint.ErrFenced if another process has taken over.
-func (s *Store) CheckClaim(ctx context.Context) error { return s.series.CheckClaim(ctx) }
+func (s *Store) CheckClaim(ctx context.Context) error { return s.series.Load().CheckClaim(ctx) }
 
 // Retained lists the store's checkpoints, oldest first.
-func (s *Store) Retained() []checkpoint.Info { return s.series.Retained() }
+func (s *Store) Retained() []checkpoint.Info { return s.series.Load().Retained() }
 
 // Records returns the catalog's records, as committed.
 func (s *Store) Records() (map[string][]byte, error) {
-	snapshot, err := s.series.Snapshot()
+	snapshot, err := s.committed()
 	if err != nil {
 		return nil, err
 	}
@@ -198,8 +202,11 @@ func (s *Store) execute(ctx context.Context, fn func(*Tx) error) (g *group, err 
 	if s.isClosed() {
 		return nil, errClosed
 	}
+	if err := s.mend(ctx); err != nil {
+		return nil, err
+	}
 	s.lastTime = max(s.lastTime, s.now().UnixMicro())
-	tx := &Tx{ctx: ctx, store: s, state: s.series.State(), time: s.lastTime, headers: map[uint64]*header{}}
+	tx := &Tx{ctx: ctx, store: s, state: s.series.Load().State(), time: s.lastTime, headers: map[uint64]*header{}}
 	tx.before = tx.state.Snapshot()
 	defer tx.before.Release()
 	defer func() {
@@ -229,14 +236,14 @@ func (s *Store) commit() {
 	}
 	s.group = nil
 	defer close(g.done)
-	if _, g.err = s.series.Cut().Commit(context.Background(), checkpoint.Contents{Run: s.run}); g.err == nil {
+	if _, g.err = s.series.Load().Cut().Commit(context.Background(), checkpoint.Contents{Run: s.run}); g.err == nil {
 		s.announce(g)
 		return
 	}
-	if committed, err := s.series.Snapshot(); err == nil { // it fails only once the series is closed
+	if committed, err := s.series.Load().Snapshot(); err == nil { // it fails only once the series is closed
 		defer committed.Release()
 		for _, tx := range g.txs {
-			tx.journal.undo(s.series.State(), committed)
+			tx.journal.undo(s.series.Load().State(), committed)
 		}
 	}
 }

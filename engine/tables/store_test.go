@@ -204,7 +204,7 @@ func TestStoredBytes(t *testing.T) {
 		return tx.Insert(versioned(), batch(row{1, "a", 2}, row{1, "b", 3}))
 	}))
 	got := map[string]string{}
-	require.NoError(t, s.series.State().Scan(nil, nil, func(key, value []byte) error {
+	require.NoError(t, s.series.Load().State().Scan(nil, nil, func(key, value []byte) error {
 		got[string(key)] = string(value)
 		return nil
 	}))

@@ -64,7 +64,7 @@ func (tx *Tx) change(t *Def, fn func(w tableWriter) error) error {
 		tx.headers[t.ID] = &h
 	}
 	if tx.err == nil {
-		tx.err = tx.store.series.AwaitRoom(tx.ctx)
+		tx.err = tx.store.series.Load().AwaitRoom(tx.ctx)
 	}
 	if tx.err == nil {
 		tx.err = fn(tableWriter{tx, t, tx.headers[t.ID]})
