@@ -14,13 +14,16 @@ ORDERS ?= 10000000
 RUNS ?= 3
 SEED ?= 1
 
-.PHONY: build test lint demo interop bench clean
+.PHONY: build test faults lint demo interop bench clean
 
 build:
 	go build -o bin/asof ./cmd/asof
 
 test:
 	go test ./...
+
+faults:
+	ASOF_FULL=1 go test -count=1 -timeout 40m ./sqltests/faults
 
 lint:
 	@$(LINT) version --short 2>/dev/null | grep -qx '$(LINT_VERSION:v%=%)' || \
