@@ -43,7 +43,7 @@ func (c *client) persevere(code sqlerr.Code, cause string) {
 func writes(p point) bool { return !p.reads() }
 
 func TestErrorAtEveryWriteAndSync(t *testing.T) {
-	strike(t, sample(rehearse(newSite(t, newDisk()), writes), 1), func(t *testing.T, at point) bool {
+	strike(t, sample(rehearse(newSite(t, newDisk()), writes)), func(t *testing.T, at point) bool {
 		s := newSite(t, newDisk())
 		var c *client
 		c = s.client("a", func(p point) error {
@@ -64,7 +64,7 @@ func takesSpace(p point) bool { return p.is("create", "write", "mkdir", "link", 
 func TestDiskFillsAtEveryWrite(t *testing.T) {
 	// Room is made after this many refusals, which is enough to fail what is tried next as well.
 	const refusals = 6
-	strike(t, sample(rehearse(newSite(t, newDisk()), takesSpace), 1), func(t *testing.T, at point) bool {
+	strike(t, sample(rehearse(newSite(t, newDisk()), takesSpace)), func(t *testing.T, at point) bool {
 		s := newSite(t, newDisk())
 		var c *client
 		var left atomic.Int64

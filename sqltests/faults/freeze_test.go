@@ -25,7 +25,8 @@ type sleeper struct {
 func (s *site) sleeper(at point) *sleeper {
 	old := &sleeper{at: at, frozen: make(chan struct{}), thawed: make(chan struct{})}
 	old.client = s.client("a", func(p point) error {
-		if old.reach(p); old.asleep.Load() {
+		// Nobody else can see its cache, and a wait there may hold a lock that all engines in this process share.
+		if old.reach(p); old.asleep.Load() && !p.under("/machines/a/state-cache") {
 			<-old.thawed
 		}
 		return nil
@@ -174,10 +175,10 @@ func TestFrozenServerIsReplacedAtEveryOperation(t *testing.T) {
 		s := build(t)
 		rehearsal := s.sleeper(point{})
 		rehearsal.runTo(len(script))
-		points := sample(rehearsal.trace.where(shared), 1)
-		for name, long := range map[string]bool{"briefly": false, "past retention": true} {
+		points := sample(rehearsal.trace.where(shared))
+		for i, name := range []string{"briefly", "past retention"} {
 			t.Run(sink+"/"+name, func(t *testing.T) {
-				strike(t, points, func(t *testing.T, at point) bool { return replace(build(t), at, long) })
+				strike(t, share(points, i, 2), func(t *testing.T, at point) bool { return replace(build(t), at, i == 1) })
 			})
 		}
 	}

@@ -2,8 +2,10 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +18,11 @@ import (
 
 // full is set to strike every repetition of an operation, where else a few stand for the rest.
 var full = !slices.Contains([]string{"", "0"}, os.Getenv("ASOF_FULL"))
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(300) // Thousands of short-lived engines make garbage of their buffers.
+	m.Run()
+}
 
 // An op is something that a process asks of the disk, S3 or the broker.
 type op struct{ kind, target string }
@@ -70,18 +77,26 @@ func (t *trace) where(match func(point) bool) []point {
 	return slices.DeleteFunc(slices.Clone(t.points), func(p point) bool { return !match(p) })
 }
 
-// sample returns, of the points of each op, n that are spread evenly over the run. In a full run it returns all.
-func sample(points []point, n int) (chosen []point) {
+// sample returns the middle one of the points of each op, or in a full run all.
+func sample(points []point) (chosen []point) {
 	if full {
 		return points
 	}
-	byOp := map[op][]point{}
+	byOp := map[string][]point{}
 	for _, p := range points {
-		byOp[p.op] = append(byOp[p.op], p)
+		byOp[p.target+p.kind] = append(byOp[p.target+p.kind], p)
 	}
-	for _, same := range byOp {
-		for i, n := 0, min(n, len(same)); i < n; i++ {
-			chosen = append(chosen, same[(2*i+1)*len(same)/(2*n)])
+	for _, o := range slices.Sorted(maps.Keys(byOp)) {
+		chosen = append(chosen, byOp[o][len(byOp[o])/2])
+	}
+	return chosen
+}
+
+// share returns the points that fall to variant i of n, or in a full run all.
+func share(points []point, i, n int) (chosen []point) {
+	for at, p := range points {
+		if full || at%n == i {
+			chosen = append(chosen, p)
 		}
 	}
 	return chosen

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -108,10 +110,12 @@ func uploadThrough(t *testing.T, at point, m mishap) *uploads {
 }
 
 func TestSlowOrFailingUploadAtEveryRequest(t *testing.T) {
-	points := sample(uploadThrough(t, point{}, nil).client.trace.where(changesS3), 1)
-	for name, m := range mishaps {
+	points := sample(uploadThrough(t, point{}, nil).client.trace.where(changesS3))
+	for i, name := range slices.Sorted(maps.Keys(mishaps)) {
 		t.Run(name, func(t *testing.T) {
-			strike(t, points, func(t *testing.T, at point) bool { return uploadThrough(t, at, m).client.hurried.Load() })
+			strike(t, share(points, i, len(mishaps)), func(t *testing.T, at point) bool {
+				return uploadThrough(t, at, mishaps[name]).client.hurried.Load()
+			})
 		})
 	}
 }
