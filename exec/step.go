@@ -58,11 +58,11 @@ func (j *Job) paused(s *stage) bool {
 	}
 	_, intoJoin := s.next.op.(*operator.TemporalJoin)
 	next := s.next.status
-	blocked := next.Full && !(intoJoin && s.ofDimension) || s.port < len(next.Blocked) && next.Blocked[s.port]
+	blocked := next.Full && (!intoJoin || !s.ofDimension) || s.port < len(next.Blocked) && next.Blocked[s.port]
 	switch {
 	case s.status.Unsaved:
 		// A checkpoint waits for these rows, and a full outbox or queue of facts may wait for a checkpoint.
-		return blocked && !(intoJoin && j.checkpoints.clearing)
+		return blocked && (!intoJoin || !j.checkpoints.clearing)
 	case j.pace == paused || j.series != nil && j.series.Backlogged():
 		return true
 	case s.source != nil && j.checkpoints.clearing:
