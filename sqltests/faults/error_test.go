@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -21,14 +22,26 @@ func rehearse(s *site, match func(point) bool) []point {
 }
 
 // persevere does the whole script, and tries each step until it works. An error
-// must name the fault, with its code, and no job may need a person.
+// must name the fault, with its code, and no job may need a person. A server may
+// stop itself only over a commit that is in doubt, and is then started again.
 func (c *client) persevere(code sqlerr.Code, cause string) {
 	t := c.site.t
 	t.Cleanup(func() { _ = c.stop() })
 	tick := time.NewTicker(5 * time.Millisecond)
 	defer tick.Stop()
 	for deadline := time.Now().Add(patience); c.step() < len(script); {
-		err := c.advance()
+		var err error
+		if c.engine != nil && c.engine.Err() != nil {
+			require.ErrorIs(t, c.engine.Err(), checkpoint.ErrInDoubt)
+			_ = c.stop() // It has stopped itself.
+			c.unsure = true
+		}
+		if name := script[c.step()].name; name != start && name != stop {
+			err = c.start()
+		}
+		if err == nil {
+			err = c.advance()
+		}
 		if err == nil {
 			continue
 		}
