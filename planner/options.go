@@ -145,8 +145,8 @@ func (t *Table) setPolicy(o ast.Option) (noEffect string, err error) {
 		var i int
 		i, err = optionChoice(o, "compatible", "fail", "ignore")
 		p.SchemaChange = SchemaChange(i)
-		if !t.hasChangeData() {
-			noEffect = "only change data says which columns its source has"
+		if !t.namesItsColumns() {
+			noEffect = "only change data and Avro say which columns their source has"
 		}
 	case historyKey:
 		p.History, err = optionDuration(o)
@@ -177,11 +177,11 @@ func ignoredFormat(key string) string {
 	return ""
 }
 
-// hasChangeData reports whether t is read from a database's log, directly or through a format.
-func (t *Table) hasChangeData() bool {
+// namesItsColumns reports whether t's records say which columns their source has.
+func (t *Table) namesItsColumns() bool {
 	format := strings.ToLower(cmp.Or(t.Options["value.format"], t.Options["format"]))
 	return strings.HasSuffix(strings.ToLower(t.Connector), "-cdc") ||
-		slices.ContainsFunc([]string{"debezium-", "canal-", "maxwell-"}, func(prefix string) bool { return strings.HasPrefix(format, prefix) })
+		slices.ContainsFunc([]string{"debezium-", "canal-", "maxwell-", "avro-"}, func(prefix string) bool { return strings.HasPrefix(format, prefix) })
 }
 
 // applyIgnoreParseErrors takes Flink's spelling of 'on-error' = 'skip'.
