@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/asofdb/asof/interop/peers"
 	"github.com/asofdb/asof/sqltests/process"
@@ -59,6 +60,7 @@ func TestSecureKafka(t *testing.T) {
 	s := &securedSite{kafka: kafka, client: process.Serve(t, t.TempDir(), "--file-root", dir).Connect()}
 	s.client.Query("CREATE TABLE numbers (n INT) APPEND ONLY; INSERT INTO numbers VALUES (1), (2)")
 	s.testEveryLoginCarriesRows(t)
+	s.testHeadersGoInAndOut(t)
 	s.testWrongSetupsAreNamed(t)
 	s.testTheDocumentedACLsAreNeededAndEnough(t)
 	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
@@ -72,6 +74,7 @@ func (s *securedSite) testEveryLoginCarriesRows(t *testing.T) {
 		s.table("jks", k.SSL, "SSL", store("truststore", "trust.jks"), store("keystore", "client.jks"), []string{"ssl.key.password", peers.KeyPassword}),
 		s.table("p12", k.SSL, "SSL", store("truststore", "trust.p12"), store("keystore", "client.p12"), []string{"ssl.protocol", "TLSv1.2"}),
 		s.table("plain", k.SASLPlaintext, "SASL_PLAINTEXT", saslLogin("PLAIN", "admin", peers.UserPassword)),
+		s.table("plaintls", k.SASLSSL, "SASL_SSL", pem, saslLogin("PLAIN", "admin", peers.UserPassword)),
 		s.table("scram256", k.SASLSSL, "SASL_SSL", pem, saslLogin("SCRAM-SHA-256", "admin", peers.UserPassword)),
 		s.table("scram512", k.SASLSSL, "SASL_SSL", []string{"ssl.truststore.location", "trust.jks"}, saslLogin("SCRAM-SHA-512", "admin", peers.UserPassword)),
 	} {
@@ -89,6 +92,30 @@ func (s *securedSite) awaitRows(t *testing.T, query, want string) {
 		}
 		return nil
 	}, func() string { return query })
+}
+
+func (s *securedSite) testHeadersGoInAndOut(t *testing.T) {
+	for _, topic := range []string{"headers_in", "headers_out"} {
+		require.NoError(t, s.kafka.CreateTopic(t.Context(), topic, 1))
+		s.client.Query(fmt.Sprintf(`CREATE TABLE %s (n INT, headers MAP<STRING, BYTES> METADATA) WITH (
+			'connector' = 'kafka', 'topic' = '%[1]s', 'format' = 'json', 'properties.bootstrap.servers' = '%s')`, topic, s.kafka.Addr))
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Addr), kgo.DefaultProduceTopic("headers_in"),
+		kgo.ConsumeTopics("headers_out"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	require.NoError(t, err)
+	defer client.Close()
+	headers := []kgo.RecordHeader{{Key: "empty", Value: []byte{}}, {Key: "none"}, {Key: "trace", Value: []byte{0, 0xff}}}
+	require.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Value: []byte(`{"n":1}`), Headers: headers}).FirstErr())
+
+	s.awaitRows(t, "SELECT headers['trace'], headers['empty'], headers['none'] IS NULL FROM headers_in", `\x00ff \x t`)
+	s.client.Query("CREATE JOB copy_headers AS INSERT INTO headers_out SELECT * FROM headers_in; FLUSH JOB copy_headers")
+	var copied []*kgo.Record
+	for len(copied) == 0 {
+		fetches := client.PollFetches(t.Context())
+		require.NoError(t, fetches.Err())
+		copied = fetches.Records()
+	}
+	assert.Equal(t, headers, copied[0].Headers)
 }
 
 func (s *securedSite) testWrongSetupsAreNamed(t *testing.T) {
