@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"github.com/asofdb/asof/bench/enrich"
 	"github.com/asofdb/asof/interop/peers"
 )
@@ -20,6 +22,8 @@ const (
 	reference = "asof"
 	// frequent is the reference with a hundred times as many checkpoints.
 	frequent = "asof-100ms"
+	// withAvro is the same engine, reading the orders as Avro.
+	withAvro = "asof-avro"
 )
 
 // A benchCase is one engine on one transport.
@@ -37,6 +41,7 @@ func allCases(binary string) []benchCase {
 		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
 		{viaKafka, reference, enrich.Asof(binary), false},
 		{viaKafka, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
+		{viaKafka, withAvro, enrich.Asof(binary), false},
 		{viaKafka, "flink-heap", enrich.Flink{}.Run, false},
 		{viaKafka, "flink-aligned", enrich.Flink{Aligned: true}.Run, false},
 	}
@@ -73,15 +78,18 @@ func selectCases(cases []benchCase, list string) ([]benchCase, error) {
 
 // runOnce runs the case in a new directory under work, and removes it if the
 // output was right.
-func (c benchCase) runOnce(ctx context.Context, data enrich.Data, kafka *peers.Kafka, work string) (enrich.Usage, error) {
+func (c benchCase) runOnce(ctx context.Context, data enrich.Data, kafka *peers.Kafka, registry *srfake.Registry, work string) (enrich.Usage, error) {
 	dir, err := os.MkdirTemp(work, c.engine+"-")
 	if err != nil {
 		return enrich.Usage{}, err
 	}
 	var usage enrich.Usage
-	if c.transport == viaKafka {
+	switch {
+	case c.engine == withAvro:
+		usage, err = data.RunKafkaAvro(ctx, c.run, dir, kafka, registry)
+	case c.transport == viaKafka:
 		usage, err = data.RunKafka(ctx, c.run, dir, kafka)
-	} else {
+	default:
 		usage, err = data.RunFiles(ctx, c.run, dir)
 	}
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"github.com/asofdb/asof/bench/enrich"
 	"github.com/asofdb/asof/interop/peers"
 )
@@ -89,6 +91,8 @@ func run(ctx context.Context, o options) error {
 func measure(ctx context.Context, data enrich.Data, cases []benchCase, runs int, work string) ([]result, error) {
 	var results []result
 	var kafka *peers.Kafka
+	registry := srfake.New()
+	defer registry.Close()
 	for _, c := range cases {
 		// The file cases come first, and do not share the machine with a broker.
 		if c.transport == viaKafka && kafka == nil {
@@ -102,9 +106,15 @@ func measure(ctx context.Context, data enrich.Data, cases []benchCase, runs int,
 			}
 			syscall.Sync()
 		}
+		if c.engine == withAvro {
+			if err := data.LoadAvro(ctx, kafka, registry); err != nil {
+				return results, err
+			}
+			syscall.Sync()
+		}
 		r := result{transport: c.transport, engine: c.engine}
 		for n := 1; n <= runs && (n == 1 || !c.once); n++ {
-			usage, err := c.runOnce(ctx, data, kafka, work)
+			usage, err := c.runOnce(ctx, data, kafka, registry, work)
 			if errors.Is(err, enrich.ErrAlignmentCrash) {
 				fmt.Printf("%-19s run %d: not counted: %v\n", c.name(), n, err)
 				continue

@@ -92,31 +92,43 @@ func (d Data) warm() error {
 
 func ignore([]byte) error { return nil }
 
-// Load writes the data set to new topics, uncompressed as the Java client would.
+// Load writes the data set to new topics.
 func (d Data) Load(ctx context.Context, kafka *peers.Kafka) error {
+	err := d.load(ctx, kafka, customers, customers, 1, func(line []byte) (key, value []byte, err error) {
+		return customerKey(line), bytes.Clone(line), nil
+	})
+	if err != nil {
+		return err
+	}
+	return d.load(ctx, kafka, orders, orders, Partitions, func(line []byte) (key, value []byte, err error) {
+		return nil, bytes.Clone(line), nil
+	})
+}
+
+// load writes a record for each line of an input to a new topic, uncompressed
+// as the Java client would.
+func (d Data) load(ctx context.Context, kafka *peers.Kafka, input, topic string, partitions int, record func(line []byte) (key, value []byte, err error)) error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Addr),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
+	if err := kafka.CreateTopic(ctx, topic, partitions); err != nil {
+		return err
+	}
 	var sent kgo.FirstErrPromise
-	for topic, partitions := range map[string]int{customers: 1, orders: Partitions} {
-		if err := kafka.CreateTopic(ctx, topic, partitions); err != nil {
-			return err
-		}
-		for partition := range partitions {
-			err := eachLine(d.file(topic, partition), func(line []byte) error {
-				record := &kgo.Record{Topic: topic, Partition: int32(partition), Value: bytes.Clone(line)}
-				if topic == customers {
-					record.Key = customerKey(line)
-				}
-				client.Produce(ctx, record, sent.Promise())
-				return ctx.Err()
-			})
+	for partition := range partitions {
+		err := eachLine(d.file(input, partition), func(line []byte) error {
+			key, value, err := record(line)
 			if err != nil {
 				return err
 			}
+			client.Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value}, sent.Promise())
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return sent.Err()

@@ -127,11 +127,15 @@ func (d Data) RunFiles(ctx context.Context, engine Engine, dir string) (Usage, e
 // RunKafka is RunFiles for a broker that holds the data set. The output goes
 // to a topic named after dir, which is deleted once it has been found right.
 func (d Data) RunKafka(ctx context.Context, engine Engine, dir string, kafka *peers.Kafka) (Usage, error) {
+	return d.runKafka(ctx, engine, dir, kafka, orders, jsonOrders)
+}
+
+func (d Data) runKafka(ctx context.Context, engine Engine, dir string, kafka *peers.Kafka, ordersTopic, ordersFormat string) (Usage, error) {
 	output := "enriched-" + filepath.Base(dir)
 	if err := kafka.CreateTopic(ctx, output, Partitions); err != nil {
 		return Usage{}, err
 	}
-	usage, err := engine(ctx, kafkaScript(kafka.Addr, output), dir)
+	usage, err := engine(ctx, kafkaScript(kafka.Addr, ordersTopic, ordersFormat, output), dir)
 	if err != nil {
 		return Usage{}, err
 	}

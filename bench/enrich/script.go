@@ -7,7 +7,8 @@ import (
 
 const setInterval = `SET 'execution.checkpointing.interval' = `
 
-// script is what both engines run. Its verbs are each table's connector options.
+// script is what both engines run. Its verbs are each table's connector
+// options, and after the first, the orders' format.
 //
 // The customers' watermark trails their time because Flink joins a fact once
 // the watermark equals its time, when a version of that time may still come.
@@ -25,8 +26,7 @@ CREATE TABLE orders (
   WATERMARK FOR order_time AS order_time - INTERVAL '5' SECOND
 ) WITH (
   %s,
-  'format' = 'json',
-  'json.timestamp-format.standard' = 'ISO-8601'
+  %s
 );
 
 CREATE TABLE customers (
@@ -61,20 +61,22 @@ FROM orders AS o
 LEFT JOIN customers FOR SYSTEM_TIME AS OF o.order_time AS c ON o.customer_id = c.id;
 `
 
+var jsonOrders = options("format", "json", "json.timestamp-format.standard", "ISO-8601")
+
 // FileScript returns the job that reads the data set and writes the directory output.
 func (d Data) FileScript(output string) string {
 	in := func(dir string) string { return options("connector", "filesystem", "path", dir) }
-	return fmt.Sprintf(script, in(d.dir(orders)), in(d.dir(customers)), in(output))
+	return fmt.Sprintf(script, in(d.dir(orders)), jsonOrders, in(d.dir(customers)), in(output))
 }
 
 // kafkaScript returns the job that reads what Data.Load wrote to a broker, up
 // to its end, and writes the topic output exactly once.
-func kafkaScript(broker, output string) string {
+func kafkaScript(broker, ordersTopic, ordersFormat, output string) string {
 	topic := func(name string, more ...string) string {
 		return options(append([]string{"connector", "kafka", "topic", name, "properties.bootstrap.servers", broker}, more...)...)
 	}
 	bounded := []string{"scan.startup.mode", "earliest-offset", "scan.bounded.mode", "latest-offset"}
-	return fmt.Sprintf(script, topic(orders, bounded...), topic(customers, bounded...), topic(output,
+	return fmt.Sprintf(script, topic(ordersTopic, bounded...), ordersFormat, topic(customers, bounded...), topic(output,
 		"sink.delivery-guarantee", "exactly-once",
 		"sink.transactional-id-prefix", output,
 		"properties.batch.size", "262144",
