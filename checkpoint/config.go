@@ -18,6 +18,8 @@ type Config struct {
 	Settings *config.Settings
 	// StorageOptions opens other locations: savepoints, and the changelog's base path.
 	StorageOptions storage.Options
+	// MayImport, if not nil, can refuse each local path that Import would read.
+	MayImport func(path string) error
 	// WorkDir holds the state store, a cache that Open rebuilds. Each Open uses a
 	// new folder in it, so the snapshots of an earlier one stay valid.
 	WorkDir string

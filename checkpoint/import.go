@@ -16,7 +16,9 @@ import (
 // It copies the state, so once the first Commit has completed nothing depends on
 // the location. Until then the series has no checkpoint.
 func Import(ctx context.Context, config Config, location string) (*Series, *Contents, error) {
-	from, name, err := find(ctx, location, config.StorageOptions)
+	options := config.StorageOptions
+	options.Allow = config.MayImport
+	from, name, err := find(ctx, location, options)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -53,6 +53,8 @@ type Env struct {
 	// FileRoot is the directory that relative paths start from and that no path
 	// may leave. If empty, paths are relative to the working directory and free.
 	FileRoot string
+	// Private has the resolved paths of files and directories that no path may enter.
+	Private []string
 	// FS is the disk that sinks write to, or nil for the real one.
 	FS vfs.FS
 	// Stdout is where the print connector writes. It is safe for concurrent use.

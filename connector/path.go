@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -39,8 +40,8 @@ func LocalPath(location string) (string, error) {
 }
 
 // Resolve returns the absolute path, free of symbolic links, that a path from
-// LocalPath leads to. It refuses one that leads out of FileRoot. The path need
-// not exist.
+// LocalPath leads to. It refuses one that leads out of FileRoot or into
+// Private. The path need not exist.
 func (e Env) Resolve(path string) (string, error) {
 	root, err := followLinks(e.FileRoot)
 	if err != nil {
@@ -55,10 +56,22 @@ func (e Env) Resolve(path string) (string, error) {
 		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q leads outside the file root", path).
 			Hint("SQL can only reach files under %s. Start asof with another --file-root to change that.", root)
 	}
+	if e.IsPrivate(resolved) {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q leads to the server's own files", path).
+			Hint("SQL cannot reach the data directory, the checkpoints, the configuration file or the TLS key.")
+	}
 	if err != nil {
 		return "", sqlerr.New(sqlerr.UndefinedFile, "could not resolve path %q: %w", path, err)
 	}
 	return resolved, nil
+}
+
+// IsPrivate reports whether a resolved path is, or lies in, one of Private.
+func (e Env) IsPrivate(resolved string) bool {
+	return slices.ContainsFunc(e.Private, func(private string) bool {
+		rest, ok := strings.CutPrefix(resolved, private)
+		return ok && (rest == "" || rest[0] == filepath.Separator)
+	})
 }
 
 // followLinks resolves the part of path that exists. With an error, it returns

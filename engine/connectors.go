@@ -40,7 +40,7 @@ var (
 
 func connectorEnv(c Config) connector.Env {
 	return connector.Env{
-		FS: c.FS, FileRoot: c.FileRoot, Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
+		FS: c.FS, FileRoot: c.FileRoot, Private: privatePaths(c), Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
 		MaxRecordSize: int(config.RecordSize.Get(c.Settings)), MaxNesting: config.NestingDepth.Get(c.Settings),
 	}
 }

@@ -101,7 +101,7 @@ func (s *Session) addJobs(ctx context.Context, c *catalog, ch *change) (err erro
 	}
 	attempts := make([]*exec.Job, len(ch.add))
 	for i := 0; i < len(ch.add) && err == nil; i++ {
-		attempts[i], err = ch.add[i].job.create(ctx, from.location)
+		attempts[i], err = ch.add[i].job.create(ctx, from.location, from.guard(true))
 	}
 	if err == nil {
 		err = s.commitChange(ctx, *ch)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
@@ -30,6 +31,8 @@ type Config struct {
 	DataDir string
 	// FileRoot bounds the local paths that SQL can name. Empty is no bound.
 	FileRoot string
+	// Private has more paths that SQL cannot name, such as that of the configuration file.
+	Private  []string
 	Settings *config.Settings
 	// Stdout is where the print connector writes.
 	Stdout io.Writer
@@ -37,11 +40,20 @@ type Config struct {
 	// FS is the disk under the data directory, local checkpoints and file sinks.
 	// It is the real one unless a test says otherwise.
 	FS vfs.FS
+	// Users, if not nil, is filled by Open and kept up to date.
+	Users *auth.Users
+	// FirstPassword, if there are no users yet, creates the administrator auth.FirstUser.
+	FirstPassword string
+	// BeforeJobs, if not nil, is called by Open once the users are known. An error fails Open before any job has run.
+	BeforeJobs func() error
 }
 
 func (c Config) withDefaults() Config {
 	if c.Settings == nil {
 		c.Settings = config.Defaults()
+	}
+	if c.Users == nil {
+		c.Users = new(auth.Users)
 	}
 	if c.FS == nil {
 		c.FS = vfs.Default
@@ -137,7 +149,13 @@ func (e *Engine) open(ctx context.Context) (err error) {
 	if err := e.load(); err != nil {
 		return err
 	}
-	return e.removeOrphans(ctx)
+	if err := e.removeOrphans(ctx); err != nil {
+		return err
+	}
+	if err := e.loadUsers(ctx); err != nil || e.config.BeforeJobs == nil {
+		return err
+	}
+	return e.config.BeforeJobs()
 }
 
 // isLockConflict tells a lock that is taken from a file that cannot be opened,

@@ -26,7 +26,7 @@ func (j *job) seriesConfig() checkpoint.Config {
 
 // create makes the first checkpoint of a new job, from the savepoint or
 // checkpoint at a location, or if that is empty, from nothing.
-func (j *job) create(ctx context.Context, location string) (*exec.Job, error) {
+func (j *job) create(ctx context.Context, location string, mayImport func(path string) error) (*exec.Job, error) {
 	j.hold()
 	spec, err := j.spec()
 	if err != nil {
@@ -37,7 +37,9 @@ func (j *job) create(ctx context.Context, location string) (*exec.Job, error) {
 	if location == "" {
 		series, _, err = checkpoint.Open(ctx, j.seriesConfig())
 	} else {
-		series, from, err = checkpoint.Import(ctx, j.seriesConfig(), location)
+		config := j.seriesConfig()
+		config.MayImport = mayImport
+		series, from, err = checkpoint.Import(ctx, config, location)
 	}
 	if err != nil {
 		return nil, err

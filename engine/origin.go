@@ -131,7 +131,9 @@ func (o *origin) finish(ctx context.Context, err error) {
 		o.old.remove(ctx)
 	}
 	if o.claims() {
-		if err := checkpoint.Dispose(ctx, o.location, s.engine.storageOptions()); err != nil {
+		options := s.engine.storageOptions()
+		options.Allow = o.guard(false)
+		if err := checkpoint.Dispose(ctx, o.location, options); err != nil {
 			s.engine.config.Log.Warn("could not delete what a job has claimed", "path", o.location, "error", err)
 		}
 	}

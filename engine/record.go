@@ -137,7 +137,7 @@ func (e *Engine) load() error {
 	// when a job runs, and then fail only that job.
 	c, env := &catalog{everWritten: len(stored) > 0, secrets: e.secrets, restoring: true}, e.catalog.Load().env
 	c.env = env
-	c.env.FileRoot = ""
+	c.env.FileRoot, c.env.Private = "", nil
 	for _, r := range records {
 		o, err := e.loadObject(c, r)
 		if err != nil {

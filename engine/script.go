@@ -27,10 +27,11 @@ func newScriptStep(n int, stmt sql.Statement) *scriptStep {
 	return &scriptStep{key: fmt.Sprint("script/", n), value: append([]byte{scriptStepFormat}, digest[:]...)}
 }
 
+// lasting leaves out ALTER USER, which is harmless to repeat, so that a script of it alone can replace a lost password.
 func lasting(stmt ast.Statement) bool {
 	switch stmt.(type) {
 	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Drop, *ast.Insert, *ast.Update, *ast.Delete,
-		*ast.StatementSet, *ast.PauseJob, *ast.ResumeJob, *ast.StopJob, *ast.CreateSavepoint:
+		*ast.StatementSet, *ast.PauseJob, *ast.ResumeJob, *ast.StopJob, *ast.CreateSavepoint, *ast.CreateUser, *ast.DropUser:
 		return true
 	}
 	return false

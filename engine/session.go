@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/engine/tables"
@@ -18,6 +19,7 @@ import (
 // Session is one connection's settings and history. It runs one statement at a time.
 type Session struct {
 	engine   *Engine
+	user     auth.User
 	settings *config.Settings
 	// writes counts the session's writes to stored tables. written has its value
 	// at the last write to each table, and settled when each view last caught up.
@@ -30,9 +32,9 @@ type Session struct {
 	setFailed bool
 }
 
-// NewSession returns a session with the server's settings.
+// NewSession returns a session with the server's settings, which may do anything.
 func (e *Engine) NewSession() *Session {
-	return &Session{engine: e, settings: e.config.Settings.Clone(), written: map[uint64]int{}, settled: map[uint64]int{}}
+	return &Session{engine: e, user: auth.Trusted(auth.FirstUser), settings: e.config.Settings.Clone(), written: map[uint64]int{}, settled: map[uint64]int{}}
 }
 
 // Execute runs the statements of text in order, until one fails. Each commits
@@ -92,7 +94,7 @@ func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
 }
 
 func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writer) error {
-	if err := cmp.Or(context.Cause(ctx), s.engine.Err()); err != nil {
+	if err := cmp.Or(context.Cause(ctx), s.engine.Err(), s.permit(stmt.AST)); err != nil {
 		return err
 	}
 	if set, ok := stmt.AST.(*ast.StatementSet); s.openSet != nil || ok && set.Open {
@@ -111,6 +113,8 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 		return s.ddl(ctx, stmt, w)
 	case *ast.EndStatementSet:
 		return errNoOpenSet
+	case *ast.CreateUser, *ast.AlterUser, *ast.DropUser:
+		return s.changeUsers(ctx, n, w)
 	case *ast.PauseJob:
 		return s.control(ctx, n.Name, w, s.pause)
 	case *ast.ResumeJob:

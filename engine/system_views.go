@@ -40,6 +40,7 @@ var systemViews = map[string]systemView{
 		rows: checkpointRows,
 	},
 	"settings": {columns: columnsOf(types.Text, "name", "value", "type", "default_value", "description"), rows: settingRows},
+	"users":    usersView,
 	"dead_letters": {
 		columns: slices.Concat(
 			columnsOf(types.Text, "job", "source", "position", "reason"),

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
+	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER USER, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
 	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
-	objectsHint     = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW and JOB."
+	objectsHint     = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW, JOB and USER."
 	recreateHint    = "DROP the object and CREATE it again."
 	preparedHint    = "Send the statement itself, with its values written in."
 )
@@ -37,7 +37,7 @@ var unbuiltStatements = map[string]string{
 var unbuiltObjects = wordSet(`access aggregate cast catalog collation constraint conversion database default
 	domain event extension foreign function global group index language local model operator owned policy
 	procedural procedure publication recursive role routine rule savepoint schema sequence server statistics
-	subscription system tablespace temporary text transform trigger trusted type unique unlogged user`)
+	subscription system tablespace temporary text transform trigger trusted type unique unlogged`)
 
 func (p *parser) wholeStatement() ast.Statement {
 	s := p.statement()
@@ -62,6 +62,9 @@ func (p *parser) conclude(s ast.Statement) {
 }
 
 func (p *parser) statement() ast.Statement {
+	if p.at("create user") || p.at("alter user") || p.at("drop user") {
+		return p.userStatement()
+	}
 	switch p.peek(0).syntax() {
 	case "select", "(", "with", "values", "table":
 		return p.query()

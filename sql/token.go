@@ -30,6 +30,8 @@ type token struct {
 	named bool
 	// opensQuery is set by the parser on a parenthesis that holds a query.
 	opensQuery bool
+	// secret is set by the parser on a user's password.
+	secret bool
 }
 
 func (t token) pos() sqlerr.Pos { return sqlerr.Pos(t.start + 1) }
@@ -53,6 +55,9 @@ func (t token) isName() bool {
 func (t token) isLabel() bool { return t.kind == quotedToken || t.kind == wordToken }
 
 func (t token) canonical(src string) string {
+	if t.secret {
+		return "''"
+	}
 	if t.kind == wordToken && !t.named {
 		return t.text
 	}

@@ -27,6 +27,7 @@ var (
 var layers = []struct{ packages, mayImport []string }{
 	{plainLeaves, plainLeaves},
 	{leaves, leaves},
+	{[]string{"auth"}, plainLeaves},
 	{[]string{"sql/..."}, []string{"sql/...", "config", tidbParser + "..."}},
 	{[]string{"planner/..."}, []string{"planner/...", "sql/...", "config"}},
 	{[]string{"state/..."}, orLeaves("state/...")},
@@ -34,9 +35,9 @@ var layers = []struct{ packages, mayImport []string }{
 	{[]string{"connector/..."}, orLeaves("connector/...")},
 	{[]string{"exec/..."}, orLeaves("exec/...", "planner/...", "connector", "connector/format", "state/...", "checkpoint/...")},
 	{[]string{"engine/result"}, leaves},
-	{[]string{"engine/..."}, orLeaves("engine/...", "sql/...", "planner/...", "exec/...", "connector/...", "state/...", "checkpoint/...")},
-	{[]string{"wire"}, orLeaves("engine/result")},
-	{[]string{"cmd/..."}, orLeaves("cmd/...", "wire", "engine", "engine/result", "connector/kafka/broker", "checkpoint", "checkpoint/storage", "exec")},
+	{[]string{"engine/..."}, orLeaves("engine/...", "auth", "sql/...", "planner/...", "exec/...", "connector/...", "state/...", "checkpoint/...")},
+	{[]string{"wire"}, orLeaves("engine/result", "auth")},
+	{[]string{"cmd/..."}, orLeaves("cmd/...", "auth", "wire", "engine", "engine/result", "connector/kafka/broker", "checkpoint", "checkpoint/storage", "exec")},
 }
 
 // harnesses may import anything, and no layer imports them.

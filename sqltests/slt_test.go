@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine"
 	"github.com/asofdb/asof/sqltests/slt"
@@ -50,6 +51,6 @@ func startServer(ctx context.Context, cfg engine.Config) (addr string, stop func
 	if err != nil {
 		return "", nil, errors.Join(err, server.Close())
 	}
-	server.Start(func() wire.Session { return e.NewSession() })
+	server.Start(func(user auth.User) wire.Session { return e.SessionOf(user) })
 	return server.Addr(), func() error { return errors.Join(server.Close(), e.Close()) }, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -34,6 +35,8 @@ type conn struct {
 	in     *bufio.Reader
 	out    output
 	key    pgproto3.BackendKeyData
+	// binding ties a login to the certificate that the client saw. It is nil without TLS.
+	binding []byte
 	// cancelStatement belongs to the latest statement, which may have ended.
 	cancelStatement atomic.Pointer[context.CancelFunc]
 }
@@ -43,8 +46,8 @@ func newConn(server *Server, socket net.Conn) *conn {
 }
 
 // serve runs the connection to its end, and closes it.
-func (c *conn) serve(newSession func() Session) {
-	defer c.socket.Close()
+func (c *conn) serve(newSession func(auth.User) Session) {
+	defer func() { _ = c.socket.Close() }()
 	err := c.converse(newSession)
 	if c.server.ctx.Err() != nil {
 		err = errShutdown
@@ -59,15 +62,15 @@ func (c *conn) serve(newSession func() Session) {
 	}
 	_ = c.socket.SetDeadline(time.Now().Add(farewellTimeout))
 	c.out.send(errorResponse("FATAL", fatal, ""))
-	if tcp, ok := c.socket.(*net.TCPConn); ok && c.out.flush() == nil && fatal != errShutdown {
+	if tcp, ok := c.socket.(interface{ CloseWrite() error }); ok && c.out.flush() == nil && fatal != errShutdown {
 		// Closing with input unread resets the connection, and the client could lose the error.
 		_ = tcp.CloseWrite()
-		_, _ = io.Copy(io.Discard, tcp)
+		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }
 
 // converse returns why the connection must end.
-func (c *conn) converse(newSession func() Session) (err error) {
+func (c *conn) converse(newSession func(auth.User) Session) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			c.server.log.Error("a connection panicked", "panic", p, "stack", string(debug.Stack()))
@@ -80,13 +83,18 @@ func (c *conn) converse(newSession func() Session) (err error) {
 	defer end(nil)
 	late := time.AfterFunc(startupTimeout, func() { end(context.DeadlineExceeded) })
 	defer late.Stop()
+	plain := c.socket // TLS may take its place, and shares its deadlines.
 	background.Go(func() {
 		<-ctx.Done()
-		_ = c.socket.SetReadDeadline(time.Now())
-		_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_ = plain.SetReadDeadline(time.Now())
+		_ = plain.SetWriteDeadline(time.Now().Add(farewellTimeout))
 	})
 
-	startup, err := c.receiveStartup()
+	startup, err := c.receiveStartup(ctx)
+	if err != nil {
+		return err
+	}
+	user, err := c.logIn(startup)
 	if err != nil {
 		return err
 	}
@@ -95,8 +103,8 @@ func (c *conn) converse(newSession func() Session) (err error) {
 		return err
 	}
 	defer c.server.release(c)
-	session := newSession()
-	if err := c.greet(startup); err != nil {
+	session := newSession(user)
+	if err := c.greet(startup, user); err != nil {
 		return err
 	}
 	inbox := newInbox(c.in, c.server.maxStatement)

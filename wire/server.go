@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -28,10 +30,12 @@ type Session interface {
 
 // Config is what a Server needs.
 type Config struct {
-	// Listen is a loopback HOST:PORT. Port 0 picks a free one.
+	// Listen is a HOST:PORT, on loopback unless there are Users already. Port 0 picks a free one.
 	Listen   string
 	Settings *config.Settings
 	Log      *slog.Logger
+	// Users may log in. While there are none, nobody has to.
+	Users *auth.Users
 }
 
 // Server accepts connections and gives each a Session.
@@ -40,6 +44,9 @@ type Server struct {
 	log            *slog.Logger
 	maxConnections int
 	maxStatement   int64
+	users          *auth.Users
+	tls            *tls.Config // nil without a certificate
+	tlsRequired    bool
 
 	ctx     context.Context // ends with errShutdown
 	stop    context.CancelCauseFunc
@@ -54,7 +61,11 @@ var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection becau
 
 // Listen binds the address. Clients wait until Start is called.
 func Listen(cfg Config) (*Server, error) {
-	addr, err := loopback(cfg.Listen)
+	addr, err := auth.ListenAddress(cfg.Listen, cfg.Users)
+	if err != nil {
+		return nil, err
+	}
+	encryption, err := auth.TLSConfig(cfg.Settings, cfg.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -67,32 +78,20 @@ func Listen(cfg Config) (*Server, error) {
 		log:            cfg.Log,
 		maxConnections: config.MaxConnections.Get(cfg.Settings),
 		maxStatement:   config.StatementSize.Get(cfg.Settings),
+		users:          cfg.Users,
+		tls:            encryption,
+		tlsRequired:    encryption != nil && config.TLSRequired.Get(cfg.Settings),
 		admitted:       map[uint32]*conn{},
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	return s, nil
 }
 
-// loopback resolves an address, and refuses one that other machines could reach.
-func loopback(address string) (*net.TCPAddr, error) {
-	addr, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "cannot listen on %q: %w", address, err).
-			Hint("Give a host and a port, such as 127.0.0.1:5454.")
-	}
-	if !addr.IP.IsLoopback() {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported,
-			"refusing to listen on %q: asof has no authentication, so anyone who reached the port could run SQL", address).
-			Hint("Listen on 127.0.0.1, and reach it from other machines through a tunnel such as ssh -L.")
-	}
-	return addr, nil
-}
-
 // Addr returns the HOST:PORT that is bound.
 func (s *Server) Addr() string { return s.listener.Addr().String() }
 
 // Start begins to serve, in the background. It is called once, before Close.
-func (s *Server) Start(newSession func() Session) {
+func (s *Server) Start(newSession func(auth.User) Session) {
 	s.running.Go(func() {
 		for {
 			socket, err := s.listener.Accept()

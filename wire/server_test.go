@@ -11,19 +11,6 @@ import (
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
-func TestOnlyLoopbackAddressesPass(t *testing.T) {
-	for _, address := range []string{"127.0.0.1:5454", "[::1]:0"} {
-		_, err := loopback(address)
-		require.NoError(t, err, address)
-	}
-	for _, address := range []string{":5454", "0.0.0.0:5454", "[::]:5454", "192.0.2.1:5454"} {
-		_, err := loopback(address)
-		require.ErrorContains(t, err, "no authentication", address)
-	}
-	_, err := loopback("5454")
-	require.Contains(t, sqlerr.From(err).HintText, "a host and a port")
-}
-
 func TestEncryptionIsDeclinedOnceEach(t *testing.T) {
 	c := serve(t).dial()
 	for _, request := range []pgproto3.FrontendMessage{&pgproto3.GSSEncRequest{}, &pgproto3.SSLRequest{}} {

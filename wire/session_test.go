@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/exec/vector"
@@ -42,7 +43,7 @@ func serve(t *testing.T, settings ...string) *fixture {
 	server, err := Listen(Config{Listen: "127.0.0.1:0", Settings: s, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	f := &fixture{Server: server, t: t, started: make(chan struct{}, 8), ended: make(chan error, 8)}
-	server.Start(func() Session { return f })
+	server.Start(func(auth.User) Session { return f })
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
 	return f
 }

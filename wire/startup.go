@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"context"
 	"encoding/binary"
 	"io"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
 
@@ -35,13 +37,13 @@ var serverParameters = []pgproto3.ParameterStatus{
 	{Name: "standard_conforming_strings", Value: "on"},
 }
 
-// receiveStartup declines encryption until the client sends its startup
+// receiveStartup answers requests for encryption until the client sends its startup
 // message. After a cancel request, which is all that its connection is for, it
 // returns io.EOF.
 //
 // The packets are framed here because pgproto3.Backend refuses the minor
 // versions that it does not know, which the protocol wants negotiated.
-func (c *conn) receiveStartup() (*pgproto3.StartupMessage, error) {
+func (c *conn) receiveStartup(ctx context.Context) (*pgproto3.StartupMessage, error) {
 	declined := map[uint32]bool{}
 	for {
 		packet, err := readStartupPacket(c.in)
@@ -49,7 +51,11 @@ func (c *conn) receiveStartup() (*pgproto3.StartupMessage, error) {
 			return nil, err
 		}
 		switch code := binary.BigEndian.Uint32(packet); {
-		case (code == sslRequestCode || code == gssRequestCode) && !declined[code]:
+		case code == sslRequestCode && c.server.tls != nil && !c.encrypted():
+			if err := c.startTLS(ctx); err != nil {
+				return nil, err
+			}
+		case (code == sslRequestCode || code == gssRequestCode) && !declined[code] && !c.encrypted():
 			declined[code] = true
 			if _, err := c.socket.Write([]byte{'N'}); err != nil {
 				return nil, err
@@ -83,35 +89,43 @@ func readStartupPacket(r io.Reader) ([]byte, error) {
 	length := binary.BigEndian.Uint32(header[:])
 	if length < 8 || length > maxStartupPacket {
 		return nil, sqlerr.New(sqlerr.ProtocolViolation, "invalid length of startup packet: %d", length).
-			Hint("This port speaks the Postgres protocol, without TLS.")
+			Hint("This port speaks the Postgres protocol, which asks for TLS before it starts it.")
 	}
 	packet := make([]byte, length-4)
 	_, err := io.ReadFull(r, packet)
 	return packet, err
 }
 
-// greet answers the startup message. Any user and any database are accepted.
-func (c *conn) greet(startup *pgproto3.StartupMessage) error {
-	var extensions, ignored []string
+// logIn settles the protocol's version, and then who the client is. Any database is accepted.
+func (c *conn) logIn(startup *pgproto3.StartupMessage) (auth.User, error) {
+	var extensions []string
 	for _, name := range slices.Sorted(maps.Keys(startup.Parameters)) {
 		if strings.HasPrefix(name, "_pq_.") {
 			extensions = append(extensions, name)
-		} else if !honoured(name, startup.Parameters[name]) {
-			ignored = append(ignored, name)
 		}
 	}
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 || len(extensions) > 0 {
 		// Despite the field's name, Postgres sends the major version in it too, and libpq insists.
 		c.out.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30, UnrecognizedOptions: extensions})
 	}
+	return c.authenticate(startup.Parameters["user"])
+}
+
+// greet tells a client that has logged in about its session.
+func (c *conn) greet(startup *pgproto3.StartupMessage, user auth.User) error {
+	c.server.log.Debug("a client connected", "client", c.socket.RemoteAddr().String(), "user", user.Name, "tls", c.encrypted())
 	c.out.send(&pgproto3.AuthenticationOk{})
 	for i := range serverParameters {
 		c.out.send(&serverParameters[i])
 	}
 	c.out.send(&pgproto3.ParameterStatus{Name: "application_name", Value: clean(startup.Parameters["application_name"])})
-	c.out.send(&pgproto3.ParameterStatus{Name: "session_authorization", Value: clean(startup.Parameters["user"])})
+	c.out.send(&pgproto3.ParameterStatus{Name: "session_authorization", Value: user.Name})
+	c.out.send(&pgproto3.ParameterStatus{Name: "is_superuser", Value: map[bool]string{true: "on", false: "off"}[user.Admin]})
 	c.out.send(&c.key)
-	for _, name := range ignored {
+	for _, name := range slices.Sorted(maps.Keys(startup.Parameters)) {
+		if strings.HasPrefix(name, "_pq_.") || honoured(name, startup.Parameters[name]) {
+			continue
+		}
 		c.out.send(noticeResponse(sqlerr.New(sqlerr.Warning, "connection parameter %q has no effect", name), ""))
 	}
 	c.out.ready()

@@ -16,13 +16,17 @@ import (
 type Options struct {
 	FS vfs.FS // for local storage; nil is the real disk
 	S3 S3Options
+	// Allow, if not nil, can refuse each local path before it is used.
+	Allow func(path string) error
 }
 
 // Open returns the storage at a location: a path, a file:// URI, or
 // s3://bucket/prefix, for which s3a:// and s3p:// are other spellings. It does
 // no I/O, and its errors do not quote a location, which might hold a secret.
 func Open(location string, o Options) (Storage, error) {
-	if dir, ok := IsLocal(location); ok {
+	if dir, ok := IsLocal(location); ok && o.Allow != nil {
+		return guarded{Local(o.FS, dir), o.Allow}, nil
+	} else if ok {
 		return Local(o.FS, dir), nil
 	}
 	u, ok := parseURI(location)

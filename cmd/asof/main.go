@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,16 +30,20 @@ func (e usageError) Unwrap() error { return e.error }
 
 func main() {
 	started := false
+	var logs atomic.Bool // whether standard error is a log, which has no room for prose
 	root := &cobra.Command{
 		Use:               "asof",
 		Short:             "Streaming SQL that enriches Kafka facts with changing dimensions, exactly once",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
-		PersistentPreRun:  func(*cobra.Command, []string) { started = true },
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			started = true
+			logs.Store(cmd.Flags().Lookup("log-format") != nil)
+		},
 	}
 	root.AddCommand(serveCommand(), runCommand(), checkpointCommand(), demoCommand(), brokerCommand(), versionCommand())
-	cmd, err := root.ExecuteContextC(untilSignal())
+	cmd, err := root.ExecuteContextC(untilSignal(&logs))
 	switch {
 	case err == nil:
 	case errors.Is(err, script.ErrDeadLetters):
@@ -57,13 +62,15 @@ func main() {
 
 // untilSignal returns a context that the first SIGINT or SIGTERM ends. The
 // second ends the process, with the status that a shell gives for the signal.
-func untilSignal() context.Context {
+func untilSignal(quiet *atomic.Bool) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	go func() {
 		<-signals
-		fmt.Fprint(os.Stderr, "\nStopping. A second signal exits at once.\n")
+		if !quiet.Load() {
+			fmt.Fprint(os.Stderr, "\nStopping. A second signal exits at once.\n")
+		}
 		cancel()
 		os.Exit(128 + int((<-signals).(syscall.Signal)))
 	}()

@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/cmd/asof/internal/server"
 	"github.com/asofdb/asof/engine"
 )
@@ -14,27 +14,43 @@ import (
 func serveCommand() *cobra.Command {
 	flags := engineFlags{dataDir: "./asof-data", fileRoot: "."}
 	var listen string
+	var logging logFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve SQL over the Postgres protocol",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			log, err := logging.open(os.Stderr)
+			if err != nil {
+				return usageError{err}
+			}
+			// An unset shell variable must not leave the server open.
+			password, given := os.LookupEnv(auth.PasswordVariable)
+			if given && password == "" {
+				return usageError{fmt.Errorf("%s cannot be empty", auth.PasswordVariable)}
+			}
 			return flags.with(func(cfg engine.Config) error {
-				cfg.Stdout, cfg.Log = os.Stdout, newLog(os.Stderr, slog.LevelInfo)
+				cfg.Stdout, cfg.Log, cfg.FirstPassword = os.Stdout, log, password
 				s, err := server.Start(cmd.Context(), listen, cfg)
 				if err != nil {
 					return err
 				}
+				log.Info("serving SQL", "address", s.Addr(), "passwords", s.Engine.Users().Required())
 				fmt.Println("listening on", s.Addr())
 				select {
 				case <-cmd.Context().Done():
+					log.Info("stopping after a last checkpoint; a second signal exits at once")
 				case <-s.Engine.Fenced():
 				}
-				return s.Close()
+				if err = s.Close(); err == nil {
+					log.Info("stopped")
+				}
+				return err
 			})
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&listen, "listen", defaultListen, "serve SQL on a loopback `HOST:PORT`; port 0 picks a free one")
+	logging.register(cmd)
+	cmd.Flags().StringVar(&listen, "listen", defaultListen, "serve SQL on `HOST:PORT`, beyond loopback only with a password; port 0 picks a free one")
 	return cmd
 }

@@ -112,6 +112,9 @@ func (l *lister) visitEntry(dir string, entry fs.DirEntry, patterns, above []str
 		return nil
 	}
 	path, resolved := filepath.Join(dir, name), filepath.Join(above[len(above)-1], name)
+	if l.env.IsPrivate(resolved) {
+		return nil
+	}
 	info, err := entry.Info()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -32,7 +32,9 @@ var (
 	// A value ends at the next option or with its list or its line, but not inside its first quotes.
 	valueStart = regexp.MustCompile(`^(?:[eE]'(?:[^'\\]|''|\\.)*'|` + quotedString + `(?:[ \t\r]*\n\s*` + quotedString + `)*|"[^"]*"|(?s:\$\w*\$.*?\$\w*\$))`)
 	valueEnd   = regexp.MustCompile(`,\s*['"]?[\w.-]+['"]?\s*=|,?[ \t\r]*(?:\n|$)|\)\s*(?:;|\*/|$)`)
-	noValue    = regexp.MustCompile(`^(?:(?i:env)\s*\(\s*'` + VariablePrefix + `\w+'|[,);]|$)`)
+	// All that follows the word PASSWORD in a statement about a user, up to the end of its line or its last string.
+	userPassword = regexp.MustCompile(`(?i)\b(?:create|alter)\s+(?:user|role)\b[^;]*?\b` + keyEnding + `\b\s*((?:` + quotedString + `\s*)*.*)`)
+	noValue      = regexp.MustCompile(`^(?:(?i:env)\s*\(\s*'` + VariablePrefix + `\w+'|[,);]|$)`)
 )
 
 // InOptions finds each 'key' = 'value' whose key is a secret's, in comments too,
@@ -43,6 +45,11 @@ func InOptions(text string) []Span { return groups(quotedOption, text) }
 // be missing, or one too many. It errs on the side of finding too much.
 func Suspected(text string) []Span {
 	spans, end := groups(inValue, text), 0
+	for _, s := range groups(userPassword, text) {
+		if !noValue.MatchString(text[s.Start:]) {
+			spans = append(spans, s)
+		}
+	}
 	for _, key := range anyKey.FindAllStringIndex(text, -1) {
 		start := key[1]
 		// Passing over a key inside the last value keeps the time linear.

@@ -37,6 +37,7 @@ const (
 	NotNullViolation             Code = "23502"
 	UniqueViolation              Code = "23505"
 	InvalidAuthorization         Code = "28000"
+	InvalidPassword              Code = "28P01"
 	DependentObjectsStillExist   Code = "2BP01"
 	InvalidSchemaName            Code = "3F000"
 	InsufficientPrivilege        Code = "42501"

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/exec/vector"
@@ -56,7 +57,7 @@ func echoConfig(t *testing.T) Config {
 		if err != nil {
 			return "", nil, err
 		}
-		s.Start(func() wire.Session { return new(echo) })
+		s.Start(func(auth.User) wire.Session { return new(echo) })
 		return s.Addr(), s.Close, nil
 	}}
 }

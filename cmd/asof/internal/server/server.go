@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/asofdb/asof/auth"
+	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine"
 	"github.com/asofdb/asof/wire"
 )
@@ -16,19 +18,31 @@ type Server struct {
 	wire   *wire.Server
 }
 
-// Start binds the address first, so that no job resumes if it is taken. ctx
+// Start binds the address before any job resumes, in case it is taken. ctx
 // bounds only the start.
-func Start(ctx context.Context, listen string, cfg engine.Config) (*Server, error) {
-	w, err := wire.Listen(wire.Config{Listen: listen, Settings: cfg.Settings, Log: cfg.Log})
-	if err != nil {
+func Start(ctx context.Context, listen string, cfg engine.Config) (_ *Server, err error) {
+	s := new(Server)
+	cfg.Users = new(auth.Users)
+	bind := func() (err error) {
+		s.wire, err = wire.Listen(wire.Config{Listen: listen, Settings: cfg.Settings, Log: cfg.Log, Users: cfg.Users})
+		return err
+	}
+	if auth.Exposed(listen) {
+		cfg.BeforeJobs = bind // Whether that is allowed depends on the users.
+	} else if err := bind(); err != nil {
 		return nil, err
 	}
-	e, err := engine.Open(ctx, cfg)
-	if err != nil {
-		return nil, errors.Join(err, w.Close())
+	if s.Engine, err = engine.Open(ctx, cfg); err != nil {
+		if s.wire != nil {
+			err = errors.Join(err, s.wire.Close())
+		}
+		return nil, err
 	}
-	w.Start(func() wire.Session { return e.NewSession() })
-	return &Server{Engine: e, wire: w}, nil
+	if auth.Exposed(listen) && config.TLSCertificate.Get(cfg.Settings) == "" {
+		cfg.Log.Warn("queries and results cross the network in the clear, since " + config.TLSCertificate.Name() + " is not set")
+	}
+	s.wire.Start(func(user auth.User) wire.Session { return s.Engine.SessionOf(user) })
+	return s, nil
 }
 
 // Addr returns the HOST:PORT that clients connect to.
