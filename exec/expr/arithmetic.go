@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/asofdb/asof/exec/expr/precise"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -167,5 +168,5 @@ func floatPower(x, y float64) (float64, bool, error) {
 	case x < 0 && math.Floor(y) < y:
 		return 0, false, errComplexPower
 	}
-	return math.Pow(x, y), x != 0 && !math.IsInf(x, 0) && !math.IsInf(y, 0), nil
+	return precise.Pow(x, y), x != 0 && !math.IsInf(x, 0) && !math.IsInf(y, 0), nil
 }

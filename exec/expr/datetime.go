@@ -167,6 +167,14 @@ func now(c *scalar.Call, _ []node) node {
 		}
 		out := f.b.NewVector(c.T)
 		out.Ints = append(out.Ints, f.now-f.now%unit)
+		switch date, clock := types.SplitTimestamp(out.Ints[0]); c.T.Kind {
+		case types.Date:
+			out.Ints[0] = date
+		case types.Time:
+			out.Ints[0] = clock
+		case types.Int8:
+			out.Ints[0] /= types.MicrosPerSecond
+		}
 		return operand{out, 0}
 	}
 }

@@ -86,6 +86,14 @@ func alignedSmall(op func(x, y types.Wide) types.Wide) func(x, y smallNumeric) (
 	}
 }
 
+// alignedInts returns two operands at the greater scale, and whether both fit.
+func alignedInts(x, y smallNumeric) (a, b int64, ok bool) {
+	scale := max(x.scale, y.scale)
+	a, fits := x.at(scale).Int64()
+	b, alsoFits := y.at(scale).Int64()
+	return a, b, fits && alsoFits
+}
+
 var numericAdd = numericOp{
 	small:   alignedSmall(types.Wide.Add),
 	large:   aligned((*big.Int).Add),
@@ -134,13 +142,11 @@ var numericDivide = numericOp{
 
 var numericModulo = numericOp{
 	small: func(x, y smallNumeric) (types.Wide, int32, bool) {
-		scale := max(x.scale, y.scale)
-		dividend, fits := x.at(scale).Int64()
-		divisor, alsoFits := y.at(scale).Int64()
-		if !fits || !alsoFits {
+		dividend, divisor, ok := alignedInts(x, y)
+		if !ok {
 			return types.Wide{}, 0, false
 		}
-		return types.WideOf(dividend % divisor), scale, true
+		return types.WideOf(dividend % divisor), max(x.scale, y.scale), true
 	},
 	large:     aligned((*big.Int).Rem),
 	special:   math.Mod,

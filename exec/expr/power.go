@@ -34,7 +34,6 @@ func numericPower(dst []byte, args []operand, i int) ([]byte, error) {
 		if isZero(xText) {
 			return appendLarge(dst, base.unscaled, significantDigits)
 		}
-		const mostLogarithm = 6000 // Postgres's bound on the argument of exp
 		most = mostLogarithm / math.Ln10
 		scale = max(significantDigits-int32(min(max(digits, -most), most)), base.scale, exponent.scale)
 	}
@@ -47,17 +46,9 @@ func numericPower(dst []byte, args []operand, i int) ([]byte, error) {
 		return dst, types.ErrNumericOverflow
 	}
 
-	const guardDigits = 12
 	var result apd.Decimal
-	context := apd.BaseContext.WithPrecision(uint32(int32(digits) + scale + guardDigits))
-	if _, err := context.Pow(&result, base.decimal(), exponent.decimal()); err != nil {
-		return dst, types.ErrNumericOverflow
-	}
-	unscaled := result.Coeff.MathBigInt()
-	if result.Negative {
-		unscaled.Neg(unscaled)
-	}
-	return appendLarge(dst, types.Rescale(unscaled, -result.Exponent, scale), scale)
+	_, err := contextFor(int(digits), scale).Pow(&result, base.decimal(), exponent.decimal())
+	return appendRounded(dst, &result, scale, err)
 }
 
 func (x largeNumeric) decimal() *apd.Decimal {

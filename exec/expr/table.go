@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"maps"
 	"math"
 
 	"github.com/asofdb/asof/planner/scalar"
@@ -8,7 +9,17 @@ import (
 )
 
 // builders has a row for each name in scalar.Function.Kernel.
-var builders = map[string]builder{
+var builders = func() map[string]builder {
+	all := map[string]builder{}
+	for _, family := range []map[string]builder{
+		coreBuilders, mathBuilders, textBuilders, byteBuilders, patternBuilders, calendarBuilders,
+	} {
+		maps.Copy(all, family)
+	}
+	return all
+}()
+
+var coreBuilders = map[string]builder{
 	"and":      connective(0),
 	"or":       connective(1),
 	"not":      strict(unary(func(x int64) (int64, error) { return x ^ 1, nil })),
@@ -80,14 +91,6 @@ var builders = map[string]builder{
 	"interval_divide":      strict(binary(divideInterval)),
 	"from_epoch":           typed(fromEpoch),
 	"now":                  now,
-
-	"concatenate": strict(toBytes(concatenate)),
-	"lower":       strict(toBytes(changeCase('A'))),
-	"upper":       strict(toBytes(changeCase('a'))),
-	"length":      typed(length),
-	"like":        typed(like(false)),
-	"ilike":       typed(like(true)),
-	"like_escape": typed(likeEscape),
 
 	"construct":      lenient(construct),
 	"item":           typed(item),

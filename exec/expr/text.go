@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"math"
 	"unicode/utf8"
 
 	"github.com/asofdb/asof/planner/scalar"
@@ -9,12 +10,36 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-var (
-	errPatternEnd = sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character").
-			Hint("Write the escape character twice to match it.")
-	errEscapeString = sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").
-			Hint("Escape string must be empty or one character.")
-)
+var textBuilders = map[string]builder{
+	"concatenate":     strict(toBytes(concatenate)),
+	"concat":          lenient(concat(false)),
+	"concat_ws":       lenient(concat(true)),
+	"format":          lenient(format),
+	"quote_literal":   strict(toBytes(quoteLiteral)),
+	"quote_nullable":  lenient(func(*scalar.Call) kernel { return toBytes(quoteLiteral) }),
+	"lower":           strict(toBytes(changeCase('A'))),
+	"upper":           strict(toBytes(changeCase('a'))),
+	"initcap":         strict(toBytes(initcap)),
+	"length":          typed(length),
+	"octet_length":    strict(toSlot(func(args []operand, i int) (int64, error) { return int64(len(args[0].bytes(i))), nil })),
+	"bit_length":      strict(toSlot(bitLength)),
+	"substring":       typed(substring),
+	"left":            strict(toBytes(left)),
+	"right":           strict(toBytes(right)),
+	"overlay":         typed(overlay),
+	"position":        typed(position),
+	"starts_with":     strict(toSlot(startsWith)),
+	"trim":            typed(trim),
+	"pad":             typed(pad),
+	"repeat":          strict(toBytes(repeat)),
+	"replace":         strict(toBytes(replace)),
+	"translate":       strict(toBytes(translate)),
+	"reverse":         strict(toBytes(reverse)),
+	"split_part":      strict(toBytes(splitPart)),
+	"string_to_array": lenient(func(*scalar.Call) kernel { return toBytes(stringToArray) }),
+	"ascii":           strict(toSlot(firstCode)),
+	"chr":             strict(toBytes(characterOf)),
+}
 
 func concatenate(dst []byte, args []operand, i int) ([]byte, error) {
 	return append(append(dst, args[0].bytes(i)...), args[1].bytes(i)...), nil
@@ -48,86 +73,163 @@ func (a alphabet) width(s []byte) int {
 	return n
 }
 
+var characters = alphabet{unicode: true}
+
+func (a alphabet) count(s []byte) int64 {
+	if !a.unicode {
+		return int64(len(s))
+	}
+	var n int64
+	for _, b := range s {
+		n += truth(utf8.RuneStart(b))
+	}
+	return n
+}
+
+// skip returns the length of the first n characters of s, or of all if it has fewer.
+func (a alphabet) skip(s []byte, n int64) (end int) {
+	if !a.unicode {
+		return int(min(max(n, 0), int64(len(s))))
+	}
+	for ; n > 0 && end < len(s); n-- {
+		end += a.width(s[end:])
+	}
+	return end
+}
+
 func length(c *scalar.Call) kernel {
 	a := alphabetOf(c)
-	return toSlot(func(args []operand, i int) (n int64, _ error) {
-		for _, b := range args[0].bytes(i) {
-			n += truth(!a.unicode || utf8.RuneStart(b))
-		}
-		return n, nil
-	})
+	return toSlot(func(args []operand, i int) (int64, error) { return a.count(args[0].bytes(i)), nil })
 }
 
-func like(ignoreCase bool) func(*scalar.Call) kernel {
-	return func(c *scalar.Call) kernel {
-		a := alphabetOf(c)
-		return toSlot(func(args []operand, i int) (int64, error) {
-			matches, err := a.match(args[0].bytes(i), args[1].bytes(i), ignoreCase)
-			return truth(matches), err
-		})
+func bitLength(args []operand, i int) (int64, error) {
+	return int4Limits.check(8*int64(len(args[0].bytes(i))), true)
+}
+
+var (
+	int4Limits = limitsOf(types.Of(types.Int4))
+
+	errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+	errFieldZero      = sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero").Hint("The first field is 1, and the last is -1.")
+)
+
+// intOr returns argument n of row i, or otherwise if the call has no such argument.
+func intOr(args []operand, n, i int, otherwise int64) int64 {
+	if n < len(args) {
+		return args[n].int(i)
 	}
+	return otherwise
 }
 
-// match goes back only to the latest %, which is enough, so it takes at most
-// len(s) * len(pattern) steps.
-func (a alphabet) match(s, pattern []byte, ignoreCase bool) (bool, error) {
-	var retryText, retryPattern []byte
-	for len(s) > 0 {
-		var want byte
-		if len(pattern) > 0 {
-			want = pattern[0]
-		}
-		switch want {
-		case '%':
-			if pattern = pattern[1:]; len(pattern) == 0 {
-				return true, nil
-			}
-			retryText, retryPattern = s, pattern
-			continue
-		case '_':
-			s, pattern = s[a.width(s):], pattern[1:]
-			continue
-		case '\\':
-			if pattern = pattern[1:]; len(pattern) == 0 {
-				return false, errPatternEnd
-			}
-			want = pattern[0]
-		}
-		switch {
-		case len(pattern) > 0 && (s[0] == want || ignoreCase && s[0]^want == 0x20 && want|0x20-'a' < 26):
-			s, pattern = s[1:], pattern[1:]
-		case retryPattern == nil:
-			return false, nil
-		default:
-			retryText = retryText[a.width(retryText):]
-			s, pattern = retryText, retryPattern
-		}
-	}
-	return len(bytes.TrimLeft(pattern, "%")) == 0, nil
-}
-
-// likeEscape rewrites a pattern that has its own escape, or none, to use the backslash.
-func likeEscape(c *scalar.Call) kernel {
+func substring(c *scalar.Call) kernel {
 	a := alphabetOf(c)
 	return toBytes(func(dst []byte, args []operand, i int) ([]byte, error) {
-		pattern, escape := args[0].bytes(i), args[1].bytes(i)
-		if len(escape) > 0 && a.width(escape) < len(escape) {
-			return dst, errEscapeString
+		s, before := args[0].bytes(i), args[1].int(i)-1
+		if s = s[a.skip(s, before):]; len(args) == 2 {
+			return append(dst, s...), nil
 		}
-		for escaped := false; len(pattern) > 0; {
-			char := pattern[:a.width(pattern)]
-			pattern = pattern[len(char):]
-			switch {
-			case escaped:
-				dst, escaped = append(dst, char...), false
-			case bytes.Equal(char, escape):
-				dst, escaped = append(dst, '\\'), true
-			case char[0] == '\\':
-				dst = append(dst, `\\`...)
-			default:
-				dst = append(dst, char...)
-			}
+		if args[2].int(i) < 0 {
+			return dst, errNegativeLength
 		}
-		return dst, nil
+		return append(dst, s[:a.skip(s, args[2].int(i)+min(before, 0))]...), nil
 	})
+}
+
+func left(dst []byte, args []operand, i int) ([]byte, error) {
+	s, n := args[0].bytes(i), args[1].int(i)
+	if n < 0 {
+		n += characters.count(s)
+	}
+	return append(dst, s[:characters.skip(s, n)]...), nil
+}
+
+func right(dst []byte, args []operand, i int) ([]byte, error) {
+	s, dropped := args[0].bytes(i), -args[1].int(i)
+	if dropped <= 0 || dropped > math.MaxInt32 { // Postgres's negation of the least integer wraps round.
+		dropped = characters.count(s) - max(dropped, -dropped)
+	}
+	return append(dst, s[characters.skip(s, dropped):]...), nil
+}
+
+func overlay(c *scalar.Call) kernel {
+	a := alphabetOf(c)
+	return toBytes(func(dst []byte, args []operand, i int) ([]byte, error) {
+		s, insert, start := args[0].bytes(i), args[1].bytes(i), args[2].int(i)
+		if start <= 0 {
+			return dst, errNegativeLength
+		}
+		end, err := int4Limits.check(start+intOr(args, 3, i, a.count(insert)), true)
+		return append(append(append(dst, s[:a.skip(s, start-1)]...), insert...), s[a.skip(s, end-1):]...), err
+	})
+}
+
+// position has, for LOCATE, a third argument: the character to start from.
+func position(c *scalar.Call) kernel {
+	a := alphabetOf(c)
+	return toSlot(func(args []operand, i int) (int64, error) {
+		s := args[0].bytes(i)
+		from := a.skip(s, intOr(args, 2, i, 1)-1)
+		at := bytes.Index(s[from:], args[1].bytes(i))
+		if at < 0 {
+			return 0, nil
+		}
+		return a.count(s[:from+at]) + 1, nil
+	})
+}
+
+func startsWith(args []operand, i int) (int64, error) {
+	return truth(bytes.HasPrefix(args[0].bytes(i), args[1].bytes(i))), nil
+}
+
+// field returns the field at a place counted from 0. With no separator, s is one field.
+func field(s, separator []byte, place int64) (_ []byte, ok bool) {
+	if len(separator) == 0 {
+		return s, place == 0
+	}
+	for ; place > 0; place-- {
+		if _, s, ok = bytes.Cut(s, separator); !ok {
+			return nil, false
+		}
+	}
+	s, _, _ = bytes.Cut(s, separator)
+	return s, place == 0
+}
+
+func splitPart(dst []byte, args []operand, i int) ([]byte, error) {
+	s, separator, n := args[0].bytes(i), args[1].bytes(i), args[2].int(i)
+	if n == 0 {
+		return dst, errFieldZero
+	}
+	if n < 0 {
+		n += 2 + int64(bytes.Count(s, separator))*truth(len(separator) > 0)
+	}
+	if part, ok := field(s, separator, n-1); ok {
+		dst = append(dst, part...)
+	}
+	return dst, nil
+}
+
+func stringToArray(dst []byte, args []operand, i int) ([]byte, error) {
+	if args[0].null(i) {
+		return dst, errNull
+	}
+	s := args[0].bytes(i)
+	for more := len(s) > 0; more; {
+		part := s
+		switch {
+		case args[1].null(i):
+			part, s = s[:characters.width(s)], s[characters.width(s):]
+			more = len(s) > 0
+		case len(args[1].bytes(i)) == 0:
+			more = false
+		default:
+			part, s, more = bytes.Cut(s, args[1].bytes(i))
+		}
+		if len(args) > 2 && !args[2].null(i) && bytes.Equal(part, args[2].bytes(i)) {
+			dst = types.AppendNullItem(dst)
+		} else {
+			dst = types.AppendBytesItem(dst, part)
+		}
+	}
+	return dst, nil
 }

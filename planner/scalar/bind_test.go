@@ -80,7 +80,7 @@ func TestErrorsPointAtTheirCauseAndGiveAHint(t *testing.T) {
 	}{
 		{"1 + missing", "missing", "42703", "no such column", "another"},
 		{"name + 1", "+", "42883", "operator does not exist: text + integer", "casts"},
-		{"id # 1", "#", "42883", "operator does not exist: bigint # integer", "The operators are"},
+		{"id ## 1", "##", "42883", "operator does not exist: bigint ## integer", "The operators are"},
 		{"'1' * '2'", "*", "42725", "operator is not unique: unknown * unknown", "Cast"},
 		{"1 + lowr(name)", "lowr", "42883", "function lowr(text) does not exist", `"lower"`},
 		{"levenshtein(name)", "levenshtein", "42883", "function levenshtein(text) does not exist", "docs/functions.md"},

@@ -20,6 +20,8 @@ type Function struct {
 	// Volatile is set if its arguments do not settle its result.
 	Volatile bool
 	Class    Class
+	// Extra is set if Postgres lacks it. It is chosen only if none of Postgres's fits.
+	Extra bool
 
 	// variadic is set if the last parameter may be repeated.
 	variadic bool
@@ -36,6 +38,7 @@ const (
 	anyValue   = types.Kind(255) // any type, as it is
 	anyElement = types.Kind(254) // the element of the function's array type
 	textArray  = types.Kind(253)
+	intArray   = types.Kind(252) // only as a result
 )
 
 func paramName(k types.Kind) string {
@@ -46,6 +49,8 @@ func paramName(k types.Kind) string {
 		return "element"
 	case textArray:
 		return "text[]"
+	case intArray:
+		return "int4[]"
 	}
 	return k.String()
 }
@@ -57,6 +62,8 @@ func (f *Function) resultType(nested types.Type) types.Type {
 	switch f.Returns {
 	case textArray:
 		return textArrayType
+	case intArray:
+		return types.ArrayOf(types.Of(int4))
 	case anyElement:
 		return nested.Elem()
 	case array, record, mapping:
@@ -149,6 +156,39 @@ var overloads = func() map[string][]*Function {
 
 func row(name, kernel string, returns types.Kind, args ...types.Kind) *Function {
 	return &Function{Name: name, Kernel: kernel, Returns: returns, Args: args}
+}
+
+// optional returns f, and the overloads that lack up to n of its last parameters.
+func (f *Function) optional(n int) (rows []*Function) {
+	for ; n >= 0; n-- {
+		shorter := *f
+		shorter.Args = f.Args[:len(f.Args)-n]
+		rows = append(rows, &shorter)
+	}
+	return rows
+}
+
+// each returns the rows that build makes for each item of a list.
+func each[T any](list []T, build func(T) []*Function) (rows []*Function) {
+	for _, item := range list {
+		rows = append(rows, build(item)...)
+	}
+	return rows
+}
+
+// alias returns rows, and a copy of each under another name.
+func alias(name string, rows ...*Function) []*Function {
+	for _, f := range rows {
+		other := *f
+		other.Name = name
+		rows = append(rows, &other)
+	}
+	return rows
+}
+
+func (f *Function) extra() *Function {
+	f.Extra = true
+	return f
 }
 
 func (f *Function) total() *Function {

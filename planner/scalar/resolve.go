@@ -121,6 +121,9 @@ func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
 	if len(candidates) == 0 {
 		return nil, errUndefined(name, kinds).At(pos)
 	}
+	if slices.ContainsFunc(candidates, func(f *Function) bool { return !f.Extra }) {
+		candidates = slices.DeleteFunc(candidates, func(f *Function) bool { return f.Extra })
+	}
 	candidates = keepBest(candidates, kinds, func(param, arg types.Kind) bool { return param == arg })
 	candidates = keepBest(candidates, kinds, func(param, arg types.Kind) bool {
 		return param == arg || preferred(param) && category(param) == category(arg)

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"sync"
-	"time"
-	_ "time/tzdata" // Zone names work where the system has no list of them.
 
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -264,20 +261,11 @@ func (s *datetimeScanner) zone(local int64) int64 {
 		return 0
 	}
 	s.skip(len(name))
-	place, ok := findPlace(string(name))
+	place, ok := FindPlace(string(name))
 	if s.require(ok, badZone); !ok {
 		return 0
 	}
-	offsetAt := func(micros int64) int64 {
-		_, seconds := time.UnixMicro(micros).In(place).Zone()
-		return int64(seconds) * MicrosPerSecond
-	}
-	// Postgres reads a time that a change of clocks repeats by the offset after
-	// the change, and one that it skips by the offset before.
-	if after := offsetAt(local + MicrosPerDay); offsetAt(local-after) == after {
-		return after
-	}
-	return offsetAt(local - MicrosPerDay)
+	return OffsetWhenClocksShow(place, local)
 }
 
 // offset reads a sign and then HH, HHMM, HH:MM or HH:MM:SS.
@@ -299,22 +287,4 @@ func (s *datetimeScanner) offset() int64 {
 		return -micros
 	}
 	return micros
-}
-
-// places holds the zones that have been found, by name.
-var places sync.Map
-
-func findPlace(name string) (*time.Location, bool) {
-	if place, ok := places.Load(name); ok {
-		return place.(*time.Location), true
-	}
-	if len(name) > 64 || bytes.Contains([]byte(name), []byte("//")) {
-		return nil, false
-	}
-	place, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, false
-	}
-	places.Store(name, place)
-	return place, true
 }
