@@ -63,21 +63,13 @@ func (b *binder) checkNodes(root Node) (err error) {
 		if over, ok := n.(*Over); ok && !b.oneOff {
 			err = errWindowInJob(over)
 		}
-		if seen[n] && slices.ContainsFunc(expressions(n), isRandom) {
+		if seen[n] && slices.ContainsFunc(expressions(n), scalar.Random) {
 			err = sqlerr.New(sqlerr.FeatureNotSupported, "a random value is not supported in rows that the query reads more than once").
 				Hint("Each use of a WITH query, and some subqueries, would draw it anew. Insert the rows into a table first.")
 		}
 		seen[n] = true
 	})
 	return err
-}
-
-// isRandom reports whether e is volatile other than by the clock.
-func isRandom(e scalar.Expr) bool {
-	return scalar.Contains(e, func(e scalar.Expr) bool {
-		c, ok := e.(*scalar.Call)
-		return ok && c.Func.Volatile && !c.T.IsTimestamp()
-	})
 }
 
 // separated copies the plan into a tree, and gives each copy of a node its own state.

@@ -23,6 +23,10 @@ func (p *parser) carryKeywordCall() bool {
 		read = p.overlayArguments
 	case "trim":
 		read = p.trimArguments
+	case "timestampadd", "timestampdiff":
+		read = p.unitArguments
+	case "make_interval":
+		read = p.intervalArguments
 	case "try_cast":
 		read = p.tryCastArguments
 	case "json_value":
@@ -41,13 +45,50 @@ func (p *parser) carryKeywordCall() bool {
 	return true
 }
 
-func (p *parser) extractArguments(call *ast.Call) ast.Expr {
+// timeUnit reads a word such as YEAR as a string.
+func (p *parser) timeUnit() ast.Expr {
 	if t := p.peek(0); t.kind != stringToken && !t.isName() {
 		fail(p.expected("a field, such as YEAR"))
 	}
-	field := p.next()
+	unit := p.next()
+	return &ast.Literal{Pos: unit.pos(), Kind: ast.String, Text: unit.text}
+}
+
+func (p *parser) extractArguments(call *ast.Call) ast.Expr {
+	field := p.timeUnit()
 	p.expect("from")
-	call.Args = []ast.Expr{&ast.Literal{Pos: field.pos(), Kind: ast.String, Text: field.text}, p.expression()}
+	call.Args = []ast.Expr{field, p.expression()}
+	return call
+}
+
+func (p *parser) unitArguments(call *ast.Call) ast.Expr {
+	call.Args = []ast.Expr{p.timeUnit()}
+	return p.moreArguments(call)
+}
+
+var intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
+
+// intervalArguments puts the named arguments of make_interval in order, with 0 for those left out.
+func (p *parser) intervalArguments(call *ast.Call) ast.Expr {
+	zero, named := &ast.Literal{Pos: call.Pos, Kind: ast.Number, Text: "0"}, false
+	for more := !p.at(")"); more; more = p.accept(",") {
+		place := len(call.Args)
+		if arrow := p.peek(1).syntax(); arrow == "=>" || arrow == ":=" {
+			name := p.label("the name of an argument")
+			if place, named = slices.Index(intervalParts, name.Name), true; place < 0 {
+				fail(sqlerr.New(sqlerr.UndefinedFunction, "make_interval has no argument %q", name.Name).At(name.Pos).Suggest(name.Name, intervalParts))
+			}
+			if p.next(); place < len(call.Args) && call.Args[place] != ast.Expr(zero) {
+				fail(sqlerr.New(sqlerr.SyntaxError, "argument name %q used more than once", name.Name).At(name.Pos).Hint("Give each part once."))
+			}
+		} else if named {
+			fail(p.unexpected("An argument with no name cannot follow one that has a name."))
+		}
+		for len(call.Args) <= place {
+			call.Args = append(call.Args, zero)
+		}
+		call.Args[place] = p.expression()
+	}
 	return call
 }
 

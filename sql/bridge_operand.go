@@ -20,10 +20,8 @@ var (
 	// legacyWindows are the functions of Flink's older way to group by windows.
 	legacyWindows = wordSet(`tumble tumble_start tumble_end tumble_rowtime tumble_proctime hop hop_start hop_end hop_rowtime
 		hop_proctime session session_start session_end session_rowtime session_proctime`)
-	// keywordFunctions can have keywords among their arguments, as in
-	// FLOOR(t TO HOUR). argumentKeywords are those keywords.
-	keywordFunctions = wordSet("floor ceil ceiling treat")
-	argumentKeywords = wordSet("to as")
+	// roundings may end with a unit of time, as in FLOOR(t TO HOUR).
+	roundings = wordSet("floor ceil ceiling")
 
 	unbuiltOperands = []unbuilt{
 		{"grouping (", "GROUPING", groupingSetsHint},
@@ -206,11 +204,6 @@ func (p *parser) carryCall(call *ast.Call) {
 	if legacyWindows[name] {
 		fail(notSupported(call.Pos, strings.ToUpper(name)+" outside FROM", legacyWindowHint))
 	}
-	refuseKeyword := func() {
-		if word := p.peek(0).syntax(); keywordFunctions[name] && argumentKeywords[word] {
-			fail(notSupported(p.pos(), strings.ToUpper(word)+" in the arguments of "+name, "To round a time down, use date_trunc('hour', t)."))
-		}
-	}
 	p.enter()
 	p.placeholder(call)
 	p.pass("(")
@@ -219,11 +212,15 @@ func (p *parser) carryCall(call *ast.Call) {
 	}
 	call.Distinct = p.accept("distinct")
 	quantified := call.Distinct || p.accept("all")
-	refuseKeyword()
 	for more := quantified || !p.at(")"); more; more = p.pass(",") {
 		p.refuse(unbuilt{"variadic", "", "List the arguments."})
 		p.carryExpr()
-		refuseKeyword()
+		if roundings[name] && p.accept("to") {
+			p.emit(",")
+			p.placeholder(p.timeUnit())
+		} else if name == "treat" {
+			p.refuse(unbuilt{"as", "TREAT", "Use CAST."})
+		}
 		p.refuse(
 			unbuilt{"=>", "a named argument", "Give the arguments in order."},
 			unbuilt{":=", "a named argument", "Give the arguments in order."})

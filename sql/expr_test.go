@@ -200,6 +200,9 @@ func TestNestedValuesGroupAsInPostgres(t *testing.T) {
 
 func TestKeywordArgumentsBecomeCalls(t *testing.T) {
 	for text, want := range map[string]string{
+		"FLOOR(a + b TO HOUR)":                     "floor((a + b), 'hour')",
+		"TIMESTAMPADD(Day, 1, a)":                  "timestampadd('day', 1, a)",
+		"make_interval(1, days => a)":              "make_interval(1, 0, 0, a)",
 		"EXTRACT(Year FROM a + b)":                 "extract('year', (a + b))",
 		"position(a || b IN c)":                    "position(c, (a || b))",
 		"substring(a FOR 2 FROM 3)":                "substring(a, 3, 2)",

@@ -18,7 +18,7 @@ const (
 
 // leaves import only each other. A name that ends in "/..." covers the packages under it too.
 var (
-	plainLeaves = []string{"sql/types", "sql/sqlerr", "config"}
+	plainLeaves = []string{"sql/types", "sql/sqlerr", "sql/calendar", "sql/pattern", "sql/picture", "config"}
 	leaves      = slices.Concat(plainLeaves, []string{"exec/vector", "checkpoint/codec"})
 )
 

@@ -241,12 +241,13 @@ func leadingGroup(numeric []byte) (weight, group int) {
 }
 
 func numericRound(dst []byte, args []operand, i int) ([]byte, error) {
-	text, scale := args[0].bytes(i), int32(0)
+	return appendAtScale(dst, args[0].bytes(i), int32(min(max(intOr(args, 1, i, 0), -types.MaxNumericWhole), types.MaxNumericScale)))
+}
+
+// appendAtScale appends a Numeric, rounded or padded to scale digits after its point.
+func appendAtScale(dst, text []byte, scale int32) ([]byte, error) {
 	if types.SpecialOf(text) != types.Finite {
 		return append(dst, text...), nil
-	}
-	if len(args) > 1 {
-		scale = int32(min(max(args[1].int(i), -types.MaxNumericWhole), types.MaxNumericScale))
 	}
 	if scale >= 0 && len(text)+int(scale) < types.MaxPrecision {
 		w, err := types.ParseWideDecimal(text, types.DecimalOf(types.MaxPrecision, int(scale)))

@@ -135,6 +135,14 @@ var steady = []string{
 	"j -> 'a' -> 'b' ->> 1 || (j #>> '{n}') || (j @> '[1]') || (j::text::jsonb = j)",
 	"ai[2] = ANY (al) OR ai::text[] && at OR ai::numeric[] > ad",
 	"(ROW(s, MAP[s, ai, 'a', ai[2:]])).f2['abc'][1] + cardinality(at)",
+	"substring(trim(s), 2, 3) || lpad(v, 5, '0') || replace(s, 'b', 'x') || split_part(s, '.', 1) || concat_ws('-', i4, d, s)",
+	"md5(s) || encode(sha256(bin), 'hex') || format('%5s', i2) || initcap(s)",
+	"floor(d) + trunc(rate, 2) + sqrt(abs(f8)) + ln(2 + f4) + (i4 & 3)",
+	"extract(epoch FROM ts) + extract(year FROM tz AT TIME ZONE 'Europe/Berlin') + date_part('dow', dt)",
+	"date_trunc('month', ts) < date_bin('5 minutes', tz, '2000-01-01')",
+	"to_char(to_timestamp(to_char(ts, 'YYYY-MM-DD HH24:MI'), 'YYYY-MM-DD HH24:MI'), 'FMDay DDth') || DATE_FORMAT(tz, 'yyyyMMdd') || to_char(d, 'FM9,990.00')",
+	"jsonb_typeof(jsonb_build_array(s, d, j) || to_jsonb(i4)) || (j ? 'a')",
+	"array_to_string(array_remove(string_to_array(s, 'b') || v, ''), ',') || array_position(ai, 2)",
 	"i2::text::int + d::text::numeric(12,2)",
 }
 
@@ -237,4 +245,19 @@ func BenchmarkEval(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batch.Len), "ns/row")
 		})
 	}
+}
+
+// A constant is refused with its statement, and any other value in its row.
+func TestWhatCannotBeDoneIsRefused(t *testing.T) {
+	for _, text := range []string{
+		`s ~ '(a)\1'`, `s ~ 'a(?=b)'`, `s !~* '(?<!a)b'`, `s ~ '\mword'`, `s ~ '[[.a.]]'`, `regexp_like(s, 'a', 'b')`, `s ~ '((a{200}){200}){200}'`,
+		`substring(s FROM '(.*?)(\d+)')`, `to_date(s, 'YYYY WW')`, `to_timestamp(s, 'HH24 TZ')`, `to_char(i4, 'RN')`, `convert_to(s, 'LATIN1')`,
+	} {
+		_, err := bind(text)
+		require.Error(t, err, text)
+		assert.Equal(t, sqlerr.FeatureNotSupported, sqlerr.From(err).Code, text)
+		assert.NotEmpty(t, sqlerr.From(err).HintText, text)
+	}
+	b := sampleBatch(t, sampleRows, inOrder)
+	assert.Equal(t, "bool: !0A000 | t | t | !0A000 | t | !0A000", evaluate(t, `'ab' ~ CASE WHEN b THEN '(?=a)' ELSE '.*?b+' END`, b))
 }

@@ -13,6 +13,7 @@ var builders = func() map[string]builder {
 	all := map[string]builder{}
 	for _, family := range []map[string]builder{
 		coreBuilders, mathBuilders, textBuilders, byteBuilders, patternBuilders, calendarBuilders,
+		templateBuilders, jsonBuilders, arrayBuilders, flinkBuilders,
 	} {
 		maps.Copy(all, family)
 	}
@@ -92,20 +93,12 @@ var coreBuilders = map[string]builder{
 	"from_epoch":           typed(fromEpoch),
 	"now":                  now,
 
-	"construct":      lenient(construct),
-	"item":           typed(item),
-	"slice":          strict(toBytes(slice)),
-	"lookup":         typed(lookup),
-	"compare_rows":   typed(compareRows),
-	"any":            quantifier(1),
-	"all":            quantifier(0),
-	"each":           func(*scalar.Call, []node) node { return columnNode(0) },
-	"cardinality":    typed(cardinality),
-	"array_contains": typed(arrayContains),
-	"array_overlaps": typed(arrayOverlaps),
-
-	"json_step":     typed(jsonStep),
-	"json_scalar":   typed(jsonScalar),
-	"json_path":     typed(jsonPath),
-	"json_contains": typed(jsonContains),
+	"construct":    lenient(construct),
+	"item":         typed(item),
+	"slice":        strict(toBytes(slice)),
+	"lookup":       typed(lookup),
+	"compare_rows": typed(compareRows),
+	"any":          quantifier(1),
+	"all":          quantifier(0),
+	"each":         func(*scalar.Call, []node) node { return columnNode(0) },
 }

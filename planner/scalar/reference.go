@@ -32,6 +32,10 @@ const referenceHead = `# Functions and operators
 Values, result types, column names and SQLSTATEs are those of Postgres 15, with the C collation in UTC. A NULL argument
 gives NULL unless a line says otherwise. [Types](types.md) has the types, their casts, and the general differences from
 Postgres and Flink.
+
+A volatile function reads the clock or draws a random value. A job or a materialized view can use one only on rows that
+never change (0A000 otherwise), since a delete must repeat the row that it takes back. Rows that are read again after
+a restart get new values.
 `
 
 // Reference returns the page docs/functions.md.

@@ -56,6 +56,9 @@ func apply(name string, pos sqlerr.Pos, args ...operand) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.Kernel == "to_json" && args[0].Type().Kind == types.Unknown {
+		return nil, errUntyped(args[0].pos)
+	}
 	nested, err := alignNested(f, args)
 	if err != nil {
 		return nil, sqlerr.From(err).At(pos)
@@ -104,6 +107,10 @@ func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
 	for i, arg := range args {
 		kinds[i] = kindOf(arg.Type())
 	}
+	// Postgres's to_timestamp takes a literal for seconds, and Flink's for a timestamp.
+	if name == "to_timestamp" && len(args) == 1 && kinds[0] == types.Unknown && reads(args[0], timestamp) && !reads(args[0], float8) {
+		kinds[0] = text
+	}
 	// Beside an operand that has a type, a literal is first tried as that type.
 	exact := kinds
 	if isOperator(name) && len(kinds) == 2 && slices.Contains(kinds, types.Unknown) {
@@ -142,6 +149,11 @@ func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
 	}
 	return nil, sqlerr.New(sqlerr.AmbiguousFunction, format, signature(name, kinds)).
 		At(pos).Hint("Cast the arguments to say which one you mean.")
+}
+
+func reads(literal operand, k types.Kind) bool {
+	_, err := coerce(literal, k)
+	return err == nil
 }
 
 func (f *Function) accepts(kinds []types.Kind) bool {

@@ -1,6 +1,9 @@
 package scalar
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Conjuncts returns the conditions that e joins with AND, or none if e is nil.
 func Conjuncts(e Expr) []Expr {
@@ -80,6 +83,14 @@ func Volatile(e Expr) bool {
 	return anyNode(e, func(e Expr) bool {
 		c, ok := e.(*Call)
 		return ok && c.Func.Volatile
+	})
+}
+
+// Random reports whether e is volatile other than by the clock.
+func Random(e Expr) bool {
+	return anyNode(e, func(e Expr) bool {
+		c, ok := e.(*Call)
+		return ok && strings.HasPrefix(c.Func.Kernel, "random")
 	})
 }
 
