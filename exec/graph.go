@@ -103,7 +103,11 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 	case *planner.Union:
 		return add("")(operator.NewUnion(len(inputs)), nil)
 	case *planner.TimeWindows:
-		return add("")(operator.NewTimeWindows(n, env))
+		windows := operator.NewWindows(n)
+		if windows.PerRow() == 1 {
+			return inputs[0].then(windows), nil
+		}
+		return add("")(operator.NewTimeWindows(windows, env), nil)
 	case *planner.Expand:
 		return add("")(operator.NewExpand(n, env))
 	case *planner.Over:

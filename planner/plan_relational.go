@@ -74,8 +74,8 @@ type TimeWindows struct {
 
 // Sessions is TimeWindows for the runs of a Partition's rows whose times are
 // at most Gap apart. A session ends Gap after its last row, and closes as a
-// window with that end does. Under EmitOnClose a row is late if the session that it would
-// make or join is closed.
+// window with that end does. Under EmitOnClose a row is late if it joins no open
+// session, and the one that it would make is closed.
 type Sessions struct {
 	Properties
 	ID        string
