@@ -26,7 +26,7 @@ const (
 	withAvro = "asof-avro"
 )
 
-// A benchCase is one engine on one transport.
+// A benchCase is one engine on one transport. The name of a query stands for a transport too: from file to file.
 type benchCase struct {
 	transport, engine string
 	run               enrich.Engine
@@ -34,17 +34,32 @@ type benchCase struct {
 }
 
 func allCases(binary string) []benchCase {
-	return []benchCase{
+	var queries []benchCase
+	for _, q := range enrich.Queries {
+		queries = append(queries, benchCase{q.Name, reference, enrich.Asof(binary), false}, benchCase{q.Name, "flink-heap", enrich.Flink{}.Run, false})
+	}
+	return slices.Concat([]benchCase{
 		{viaFile, reference, enrich.Asof(binary), false},
 		{viaFile, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
 		{viaFile, "flink-heap", enrich.Flink{}.Run, false},
 		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
+	}, queries, []benchCase{
 		{viaKafka, reference, enrich.Asof(binary), false},
 		{viaKafka, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
 		{viaKafka, withAvro, enrich.Asof(binary), false},
 		{viaKafka, "flink-heap", enrich.Flink{}.Run, false},
 		{viaKafka, "flink-aligned", enrich.Flink{Aligned: true}.Run, false},
+	})
+}
+
+// open returns the data that the case runs on.
+func (c benchCase) open(spec enrich.Spec) (enrich.Data, error) {
+	for _, q := range enrich.Queries {
+		if q.Name == c.transport {
+			return q.Open(spec)
+		}
 	}
+	return enrich.Open(spec)
 }
 
 func (c benchCase) name() string { return c.transport + "/" + c.engine }

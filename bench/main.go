@@ -31,10 +31,10 @@ func main() {
 	var o options
 	flag.Uint64Var(&o.spec.Seed, "seed", 1, "seed of the data")
 	flag.IntVar(&o.spec.Orders, "orders", 10_000_000, "number of orders; there are a tenth as many customers, and as many updates")
-	flag.StringVar(&o.cases, "cases", "", "cases to run, with commas: a `list` of transports (file), engines (asof) or both (file/asof); default all")
+	flag.StringVar(&o.cases, "cases", "", "cases to run, with commas: a `list` of transports (file), queries (window), engines (asof) or both (file/asof); default all")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each case; RocksDB runs once")
 	flag.StringVar(&o.binary, "asof", "bin/asof", "the asof `binary`")
-	flag.StringVar(&o.script, "script", "", "run nothing, and print the file to file script that writes to this `directory`")
+	flag.StringVar(&o.script, "script", "", "run nothing, and print the first case's file to file script, which writes to this `directory`")
 	flag.StringVar(&o.check, "check", "", "run nothing, and check the output in this `directory`")
 	flag.Parse()
 
@@ -55,7 +55,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	data, err := enrich.Open(o.spec)
+	data, err := cases[0].open(o.spec)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	results, err := measure(ctx, data, cases, o.runs, work)
+	results, err := measure(ctx, o.spec, cases, o.runs, work)
 	if len(results) > 0 {
 		fmt.Printf("\n%d orders, seed %d, on %s.\n\n%s", o.spec.Orders, o.spec.Seed, hardware(), table(results))
 	}
@@ -88,15 +88,18 @@ func run(ctx context.Context, o options) error {
 
 // measure runs the cases in order. After a failure it returns the results of
 // those that had finished.
-func measure(ctx context.Context, data enrich.Data, cases []benchCase, runs int, work string) ([]result, error) {
+func measure(ctx context.Context, spec enrich.Spec, cases []benchCase, runs int, work string) ([]result, error) {
 	var results []result
 	var kafka *peers.Kafka
 	registry := srfake.New()
 	defer registry.Close()
 	for _, c := range cases {
+		data, err := c.open(spec)
+		if err != nil {
+			return results, err
+		}
 		// The file cases come first, and do not share the machine with a broker.
 		if c.transport == viaKafka && kafka == nil {
-			var err error
 			if kafka, err = peers.StartKafka(ctx, work); err != nil {
 				return results, err
 			}

@@ -46,7 +46,7 @@ func table(results []result) string {
 		}
 	}
 	var out strings.Builder
-	out.WriteString("| Transport | Engine | Runs | Seconds | Spread | Ratio to asof | CPU seconds | Peak MiB |\n")
+	out.WriteString("| Case | Engine | Runs | Seconds | Spread | Ratio to asof | CPU seconds | Peak MiB |\n")
 	out.WriteString("|---|---|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range results {
 		times := r.seconds(wall)

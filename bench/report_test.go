@@ -52,7 +52,8 @@ func TestAnotherIntervalChangesNothingElseInTheScript(t *testing.T) {
 func TestCasesAreSelectedByTransportEngineOrBoth(t *testing.T) {
 	for list, want := range map[string][]string{
 		"file":                       {"file/asof", "file/asof-100ms", "file/flink-heap", "file/flink-rocksdb"},
-		"asof,file/asof":             {"file/asof", "kafka/asof"},
+		"asof,file/asof":             {"file/asof", "window/asof", "dedup/asof", "top-n/asof", "kafka/asof"},
+		"dedup":                      {"dedup/asof", "dedup/flink-heap"},
 		"kafka/asof,file/flink-heap": {"file/flink-heap", "kafka/asof"},
 	} {
 		cases, err := selectCases(allCases("asof"), list)

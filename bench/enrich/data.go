@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +31,8 @@ type Data struct {
 	Dir string
 	// Answer is the right output.
 	Answer Answer
+	// query is the job, unless that is the plain join.
+	query *Query
 }
 
 // Open returns a data set from the cache, and generates it if it is not there.
@@ -42,12 +43,8 @@ func Open(spec Spec) (Data, error) {
 	if err != nil {
 		return Data{}, err
 	}
-	data := Data{Dir: dir}
-	text, err := os.ReadFile(filepath.Join(dir, answerFile))
-	if err == nil {
-		err = json.Unmarshal(text, &data.Answer)
-	}
-	return data, err
+	answer, err := readAnswer(dir)
+	return Data{Dir: dir, Answer: answer}, err
 }
 
 func (d Data) dir(input string) string { return filepath.Join(d.Dir, input) }
@@ -78,11 +75,7 @@ func (d Data) write(spec Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(answer)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(d.Dir, answerFile), text, 0o644)
+	return writeAnswer(d.Dir, answer)
 }
 
 // warm reads the data set, so that no engine pays for bringing it into memory.
@@ -137,7 +130,11 @@ func (d Data) load(ctx context.Context, kafka *peers.Kafka, input, topic string,
 // CheckFiles fails unless the committed files under dir hold the answer.
 func (d Data) CheckFiles(dir string) error {
 	var got Answer
-	if err := eachLineUnder(dir, got.Add); err != nil {
+	add := got.Add
+	if d.query != nil {
+		add = got.addResult
+	}
+	if err := eachLineUnder(dir, add); err != nil {
 		return err
 	}
 	return d.check(got)

@@ -12,7 +12,9 @@ const setInterval = `SET 'execution.checkpointing.interval' = `
 //
 // The customers' watermark trails their time because Flink joins a fact once
 // the watermark equals its time, when a version of that time may still come.
-const script = `SET 'parallelism.default' = '2';
+const script = inputs + joinScript
+
+const inputs = `SET 'parallelism.default' = '2';
 ` + setInterval + `'10 s';
 
 CREATE TABLE orders (
@@ -43,7 +45,9 @@ CREATE TABLE customers (
   'debezium-json.timestamp-format.standard' = 'ISO-8601'
 );
 
-CREATE TABLE enriched (
+`
+
+const joinScript = `CREATE TABLE enriched (
   order_id BIGINT,
   amount DECIMAL(12, 2),
   order_time TIMESTAMP_LTZ(3),
@@ -66,6 +70,10 @@ var jsonOrders = options("format", "json", "json.timestamp-format.standard", "IS
 // FileScript returns the job that reads the data set and writes the directory output.
 func (d Data) FileScript(output string) string {
 	in := func(dir string) string { return options("connector", "filesystem", "path", dir) }
+	if q := d.query; q != nil {
+		sink := in(output) + ",\n  " + options("format", q.format)
+		return fmt.Sprintf(inputs+queryScript, in(d.dir(orders)), jsonOrders, in(d.dir(customers)), q.columns, sink, q.sql)
+	}
 	return fmt.Sprintf(script, in(d.dir(orders)), jsonOrders, in(d.dir(customers)), in(output))
 }
 
