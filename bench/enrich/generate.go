@@ -74,11 +74,11 @@ func (h *history) at(id, t int64) version {
 
 // Generate writes a data set, one JSON record to a line, and returns the answer.
 func Generate(spec Spec, customers io.Writer, orders [Partitions]io.Writer) (Answer, error) {
-	return generateSeen(spec, customers, orders, func(order) {})
+	return generateSeen(spec, customers, orders, func(sale) {})
 }
 
 // generateSeen also shows each order to see, which borrows its texts.
-func generateSeen(spec Spec, customers io.Writer, orders [Partitions]io.Writer, see func(order)) (Answer, error) {
+func generateSeen(spec Spec, customers io.Writer, orders [Partitions]io.Writer, see func(sale)) (Answer, error) {
 	random := rand.New(rand.NewPCG(spec.Seed, 0))
 	h, err := writeCustomers(customers, random, max(1, spec.Orders/10))
 	if err != nil {
@@ -118,7 +118,7 @@ func writeCustomers(w io.Writer, random *rand.Rand, n int) (*history, error) {
 }
 
 // writeOrders deals n orders to the partitions in turn, and joins each to h.
-func writeOrders(partitions [Partitions]io.Writer, random *rand.Rand, n int, h *history, see func(order)) (Answer, error) {
+func writeOrders(partitions [Partitions]io.Writer, random *rand.Rand, n int, h *history, see func(sale)) (Answer, error) {
 	var outs [Partitions]*bufio.Writer
 	for i, w := range partitions {
 		outs[i] = bufio.NewWriterSize(w, 1<<20)
@@ -141,7 +141,7 @@ func writeOrders(partitions [Partitions]io.Writer, random *rand.Rand, n int, h *
 			joined.text = [3][]byte{name, []byte(tiers[v.tier]), []byte(countries[v.country])}
 		}
 		answer.add(&joined)
-		o := order{row: joined, customer: customer, sku: 10_000 + random.Int64N(90_000), channel: channels[random.IntN(len(channels))]}
+		o := sale{row: joined, customer: customer, sku: 10_000 + random.Int64N(90_000), channel: channels[random.IntN(len(channels))]}
 		see(o)
 
 		line = appendInt(line[:0], `{"order_id":`, joined.orderID)

@@ -23,7 +23,7 @@ type Query struct {
 	// columns and format are the sink's, and sql fills it.
 	columns, format, sql string
 	// oracle returns something to show each order to, and something that then lists the result.
-	oracle func() (see func(order), result func(add func(resultRow)))
+	oracle func() (see func(sale), result func(add func(resultRow)))
 }
 
 // Queries lists them.
@@ -64,8 +64,8 @@ INSERT INTO results
 %s;
 `
 
-// An order is one as the generator made it, joined to its customer.
-type order struct {
+// A sale is an order as the generator made it, joined to its customer.
+type sale struct {
 	row
 	customer, sku int64
 	channel       string
@@ -179,10 +179,10 @@ func readAnswer(dir string) (answer Answer, err error) {
 	return answer, err
 }
 
-func revenueOracle() (func(order), func(func(resultRow))) {
+func revenueOracle() (func(sale), func(func(resultRow))) {
 	const minute = 60_000
 	groups := map[resultRow]resultRow{}
-	see := func(o order) {
+	see := func(o sale) {
 		key := resultRow{WindowStart: instant(o.time - o.time%minute), Tier: string(o.text[1]), Country: string(o.text[2])}
 		g := cmp.Or(groups[key], key)
 		g.Orders, g.Amount, g.Largest = g.Orders+1, g.Amount+money(o.cents), max(g.Largest, money(o.cents))
@@ -195,13 +195,13 @@ func revenueOracle() (func(order), func(func(resultRow))) {
 	}
 }
 
-func firstOrderOracle() (func(order), func(func(resultRow))) {
+func firstOrderOracle() (func(sale), func(func(resultRow))) {
 	type key struct {
 		customer int64
 		channel  string
 	}
 	first := map[key]int64{}
-	see := func(o order) {
+	see := func(o sale) {
 		k := key{o.customer, o.channel}
 		first[k] = min(o.time, cmp.Or(first[k], o.time))
 	}
@@ -212,11 +212,11 @@ func firstOrderOracle() (func(order), func(func(resultRow))) {
 	}
 }
 
-func largestOrdersOracle() (func(order), func(func(resultRow))) {
-	tops := map[int64][]order{}
-	see := func(o order) {
+func largestOrdersOracle() (func(sale), func(func(resultRow))) {
+	tops := map[int64][]sale{}
+	see := func(o sale) {
 		top := append(tops[o.sku], o)
-		slices.SortFunc(top, func(a, b order) int { return cmp.Or(cmp.Compare(b.cents, a.cents), cmp.Compare(a.orderID, b.orderID)) })
+		slices.SortFunc(top, func(a, b sale) int { return cmp.Or(cmp.Compare(b.cents, a.cents), cmp.Compare(a.orderID, b.orderID)) })
 		tops[o.sku] = top[:min(len(top), 3)]
 	}
 	return see, func(add func(resultRow)) {
