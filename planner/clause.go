@@ -98,6 +98,8 @@ func (c clause) Extend(e ast.Expr) (scalar.Expr, error) {
 	switch e := e.(type) {
 	case *ast.SubqueryExpr:
 		return c.subquery(e)
+	case *ast.Binary:
+		return nil, refuseRowSubquery(e)
 	case *ast.Call:
 		class := scalar.ClassOf(e.Name.Name)
 		if class == scalar.Scalar {

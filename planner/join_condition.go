@@ -56,6 +56,9 @@ func mergeColumn(name ast.Ident, kind ast.JoinKind, left, right scope) (merged b
 	if err != nil {
 		return binding{}, nil, err
 	}
+	if _, err := scalar.CommonType("JOIN/USING", name.Pos, []scalar.Expr{l.value, r.value}); err != nil {
+		return binding{}, nil, err
+	}
 	o := operands{}
 	both := []ast.Expr{o.add(l.value, name.Pos), o.add(r.value, name.Pos)}
 	if equal, err = scalar.Bind(&ast.Binary{Pos: name.Pos, Op: "=", Left: both[0], Right: both[1]}, o); err != nil {

@@ -194,12 +194,21 @@ func (b *binder) limitByRank(limit *Limit, input Node, partition []int, order []
 	return b.newRank(n, input, byArrival)
 }
 
+// constantsOnly is the scope of the clause that it names, which can use no column.
+type constantsOnly string
+
+// Resolve implements scalar.Scope.
+func (clause constantsOnly) Resolve(ref *ast.ColumnRef) (scalar.Expr, error) {
+	return nil, sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", string(clause)).At(ref.Pos).
+		Hint("Write a constant.")
+}
+
 // rowCount returns the argument of LIMIT or OFFSET, or -1 if it is absent or NULL.
 func rowCount(e ast.Expr, clause string, negative sqlerr.Code) (int64, error) {
 	if e == nil {
 		return -1, nil
 	}
-	value, err := scalar.Bind(e, scope{})
+	value, err := scalar.Bind(e, constantsOnly(clause))
 	if err != nil {
 		return 0, err
 	}

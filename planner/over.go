@@ -100,7 +100,7 @@ func rangeBound(bound ast.Bound, order []SortKey, args *arguments) (FrameBound, 
 
 // rangeOffset binds a constant distance between two values of a type.
 func rangeOffset(e ast.Expr, key types.Type) (scalar.Expr, error) {
-	offset, err := scalar.Bind(e, scope{})
+	offset, err := scalar.Bind(e, constantsOnly("RANGE"))
 	if err != nil {
 		return nil, err
 	}

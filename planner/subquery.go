@@ -76,6 +76,17 @@ func (c clause) subquery(e *ast.SubqueryExpr) (scalar.Expr, error) {
 	return standIn(t), nil
 }
 
+// refuseRowSubquery refuses (a, b) = (SELECT x, y ...), where a subquery of several columns is no mistake.
+func refuseRowSubquery(e *ast.Binary) error {
+	row, isRow := e.Left.(*ast.Constructor)
+	s, isSubquery := e.Right.(*ast.SubqueryExpr)
+	if !isRow || row.Kind != types.Row || len(row.Items) < 2 || !isSubquery || s.Kind != ast.ScalarSubquery {
+		return nil
+	}
+	return sqlerr.New(sqlerr.FeatureNotSupported, "comparing a row with a subquery is not supported").At(e.Pos).
+		Hint("Write ANY before the subquery, or use IN.")
+}
+
 func count(args ...int) AggregateCall {
 	return AggregateCall{Function: "count", Args: args, Filter: -1, Type: types.Of(types.Int8)}
 }

@@ -27,7 +27,7 @@ func aggregateEntries() []entry {
 				own("sum", numeric, int8).refinedBy(scaledTotal), own("sum", numeric, numeric).refinedBy(scaledTotal))...),
 		describe("avg(x)", "The mean", append(statistic("avg"), own("avg", interval, interval))...),
 		describe("min(x), max(x)", "The least or greatest", append(extreme("min"), extreme("max")...)...),
-		describe("any_value(x)", "One of the values", own("any_value", anyValue, anyValue).refinedBy(likeArgument)),
+		describe("any_value(x)", "One of the values", own("any_value", anyValue, anyValue).extra().refinedBy(likeArgument)),
 		describe("bool_and(b), every(b), bool_or(b)", "Whether all are true, or any",
 			own("bool_and", boolean, boolean), own("every", boolean, boolean), own("bool_or", boolean, boolean)),
 		describe("bit_and(n), bit_or(n), bit_xor(n)", "The bits, combined", append(append(bits("bit_and"), bits("bit_or")...), bits("bit_xor")...)...),
