@@ -23,7 +23,7 @@ var systemViews = map[string]systemView{
 	"jobs": {
 		columns: slices.Concat(
 			columnsOf(types.Text, "name", "state", "waiting_for", "last_error"),
-			columnsOf(types.Int8, "read", "emitted", "filtered", "unmatched", "waiting", "dead_letters", "skipped", "late")),
+			columnsOf(types.Int8, "read", "emitted", "filtered", "unmatched", "waiting", "dead_letters", "skipped", "late", "state_keys", "state_bytes")),
 		rows: jobRows,
 	},
 	"joins": {
@@ -93,10 +93,11 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 
 func jobRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Value) error) error {
 	for _, j := range c.jobs() {
-		s, _, err := j.status(ctx)
+		s, attempt, err := j.status(ctx)
 		if err == nil {
 			err = emit(slices.Concat(texts(s.Name, s.State, s.WaitingFor, s.LastError),
-				numbers(s.Read, s.Emitted, s.Filtered, s.Unmatched, s.Waiting, s.DeadLetters, s.Skipped, s.Late))...)
+				numbers(s.Read, s.Emitted, s.Filtered, s.Unmatched, s.Waiting, s.DeadLetters, s.Skipped, s.Late),
+				numbers(attempt.StateKeys, attempt.StateBytes))...)
 		}
 		if err != nil {
 			return err

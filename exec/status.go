@@ -27,6 +27,8 @@ type Status struct {
 	// Outage is why a source or the sink cannot be reached at present.
 	Outage error
 	Joins  []operator.JoinStats
+	// StateKeys counts the entries that aggregates, joins and ranks keep, and StateBytes the memory of those not on disk.
+	StateKeys, StateBytes int64
 }
 
 // Status returns how the job stands, or how it stood when Run returned.
@@ -45,6 +47,9 @@ func (j *Job) status() Status {
 		if join, ok := s.op.(*operator.TemporalJoin); ok {
 			stats := join.Stats()
 			status.Joins, status.Waiting = append(status.Joins, stats), status.Waiting+stats.Waiting
+		} else if stateful, ok := s.op.(operator.Stateful); ok {
+			size := stateful.StateSize()
+			status.StateKeys, status.StateBytes = status.StateKeys+size.Keys, status.StateBytes+size.Bytes
 		}
 	}
 	status.WaitingFor, status.Outage = j.waitingFor()
