@@ -6,6 +6,10 @@ var (
 		name:        "state.operator-cache-size",
 		description: "How much of its state an aggregate, a join, a rank or a sort keeps in memory. The rest is on disk.",
 	})
+	ViewLogSize = define(size(1, tb), 1024*mb, setting{
+		name:        "state.view-log.max-size",
+		description: "How much of its change log a materialized view keeps for a reader that is behind. One that needs more fails.",
+	})
 	// StateTTL is 0 for no limit.
 	StateTTL = define(duration(0, 36500*day), 0, setting{
 		name:        "table.exec.state.ttl",

@@ -76,6 +76,8 @@ type End struct {
 	// Offset is one past the last offset. A reader must in time deliver a chunk
 	// that reaches it, even if the offsets before it hold no record.
 	Offset int64
+	// Busy keeps a partition from being idle: more may be on its way to the source.
+	Busy bool
 }
 
 // Reader reads a source. One goroutine calls Read while others call Ends and
@@ -116,6 +118,13 @@ type Chunk interface {
 	Describe(record int32) (position string, payload []byte)
 	// Release ends the use of the chunk and of the payloads. Any goroutine may call it, once.
 	Release()
+}
+
+// Watermarked is implemented by the chunks of a source that has a watermark of
+// its own, in place of one that is worked out from the rows.
+type Watermarked interface {
+	// Watermark returns the source's once the chunk is consumed, or vector.NoTime.
+	Watermark() int64
 }
 
 // Snapshotting is implemented by a source whose producer may still be copying

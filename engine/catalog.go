@@ -25,7 +25,7 @@ type catalog struct {
 	everWritten bool
 }
 
-// object is a table, a job, or a materialized view, which is both.
+// object is a table, a view, a job, or a materialized view, which is a table and a job.
 type object struct {
 	record
 	// table is nil for a job, and stored for all but a stored table.
@@ -33,8 +33,23 @@ type object struct {
 	stored *tables.Def
 	// dropped is set, inside the transaction that drops it, so that no later one writes to it.
 	dropped atomic.Bool
-	// job is nil for a table.
+	// job is nil for a table and a plain view.
 	job *job
+	// uses lists the relations that the definition names, or that its plain views do.
+	uses []*object
+}
+
+func (o *object) runs() bool { return o.kind == ast.Job || o.kind == ast.MaterializedView }
+
+// objectsOf returns the objects of some relations. A system view has none.
+func (c *catalog) objectsOf(relations ...*planner.Table) []*object {
+	var all []*object
+	for _, t := range relations {
+		if t != nil && t.Kind != planner.SystemView && !slices.Contains(all, c.relation(t.Name)) {
+			all = append(all, c.relation(t.Name))
+		}
+	}
+	return all
 }
 
 func (c *catalog) find(is func(*object) bool) *object {
@@ -49,9 +64,9 @@ func (c *catalog) relation(name string) *object {
 	return c.find(func(o *object) bool { return o.kind != ast.Job && o.name == name })
 }
 
-// running returns a job or a view, or nil.
+// running returns a job or a materialized view, or nil.
 func (c *catalog) running(name string) *object {
-	return c.find(func(o *object) bool { return o.kind != ast.Table && o.name == name })
+	return c.find(func(o *object) bool { return o.runs() && o.name == name })
 }
 
 func (c *catalog) names(of func(*object) bool) []string {

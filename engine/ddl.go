@@ -37,8 +37,14 @@ func (s *Session) ddl(ctx context.Context, stmt sql.Statement, w result.Writer) 
 		if o.kind != ast.MaterializedView {
 			continue
 		}
-		if err := s.settle(ctx, o.job); err != nil {
+		err := s.settle(ctx, o.job)
+		if now := o.job.now(); now.state == failed {
+			err = o.job.failure(now)
+		}
+		if err != nil {
 			warn(w, "the view was created, but is not up to date: %v", err)
+		} else {
+			o.job.warnIfStale(w)
 		}
 	}
 	return w.Complete(ch.tag)

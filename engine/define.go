@@ -45,6 +45,8 @@ func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
 	switch n := stmt.AST.(type) {
 	case *ast.CreateTable:
 		o.kind, name, ifNotExists, o.settings = ast.Table, n.Name, n.IfNotExists, nil
+	case *ast.CreateView:
+		o.kind, name, ifNotExists, o.settings = ast.View, n.Name, n.IfNotExists, nil
 	case *ast.CreateMaterializedView:
 		o.kind, name, ifNotExists = ast.MaterializedView, n.Name, n.IfNotExists
 	case *ast.CreateJob:
@@ -81,7 +83,7 @@ func (c *catalog) conflict(o *object) *sqlerr.Error {
 	switch {
 	case o.kind != ast.Job && c.relation(o.name) != nil:
 		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", o.name).Hint("Choose another name, or drop the other first.")
-	case o.kind != ast.Table && c.running(o.name) != nil:
+	case o.runs() && c.running(o.name) != nil:
 		return sqlerr.New(sqlerr.DuplicateObject, "job %q already exists", o.name).
 			Hint("Choose another name, drop the other first, or keep its state with CREATE OR REPLACE JOB.")
 	}
@@ -109,6 +111,8 @@ func (e *Engine) define(o *object, p planner.Planner, c *catalog, stmt ast.State
 	switch n := stmt.(type) {
 	case *ast.CreateTable:
 		return defineTable(o, p, c, n)
+	case *ast.CreateView:
+		return defineView(o, p, c, n)
 	case *ast.CreateMaterializedView:
 		plan, o.table, err = p.View(n)
 	case *ast.CreateJob:
@@ -121,7 +125,7 @@ func (e *Engine) define(o *object, p planner.Planner, c *catalog, stmt ast.State
 	if err != nil {
 		return nil, err
 	}
-	o.job = newJob(e, o, c, plan, settings)
+	o.uses, o.job = c.objectsOf(append(slices.Clip(plan.Relations), plan.Target)...), newJob(e, o, c, plan, settings)
 	return c.notices(plan), nil
 }
 
@@ -132,6 +136,17 @@ func planJob(p planner.Planner, insert *ast.Insert) (*planner.Plan, error) {
 			At(insert.Pos).Hint("Run this INSERT on its own, or keep a result up to date with CREATE MATERIALIZED VIEW.")
 	}
 	return plan, err
+}
+
+func defineView(o *object, p planner.Planner, c *catalog, stmt *ast.CreateView) (notices []string, err error) {
+	var named []*planner.Table
+	if o.table, named, err = p.PlainView(stmt); err != nil {
+		return nil, err
+	}
+	if o.uses = c.objectsOf(named...); stmt.Temporary {
+		notices = append(notices, "TEMPORARY has no effect: the view is kept until it is dropped")
+	}
+	return notices, nil
 }
 
 func defineTable(o *object, p planner.Planner, c *catalog, stmt *ast.CreateTable) (notices []string, err error) {
@@ -212,8 +227,9 @@ func (c *catalog) drop(stmt *ast.Drop) (change, error) {
 		return ch, err
 	}
 	var users []string
+	ch.drop = []*object{o}
 	for _, other := range c.objects {
-		if other.job != nil && slices.Contains(other.job.uses, o) {
+		if slices.ContainsFunc(other.uses, func(used *object) bool { return slices.Contains(ch.drop, used) }) {
 			ch.drop, users = append(ch.drop, other), append(users, other.String())
 			ch.notices = append(ch.notices, "drop cascades to "+other.String())
 		}
@@ -222,7 +238,7 @@ func (c *catalog) drop(stmt *ast.Drop) (change, error) {
 		return ch, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because it is used by %s", o, strings.Join(users, ", ")).
 			At(stmt.Name.Name.Pos).Hint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
-	ch.drop = append(ch.drop, o)
+	slices.Reverse(ch.drop)
 	return ch, nil
 }
 

@@ -108,6 +108,8 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	}
 	for _, j := range e.catalog.Load().jobs() {
 		j.hold()
+	}
+	for _, j := range e.catalog.Load().jobs() {
 		j.start(nil)
 	}
 	e.background.Go(func() { e.compact(e.alive) })

@@ -53,7 +53,12 @@ func (s *Session) flush(ctx context.Context, stmt *ast.Flush, w result.Writer) e
 					return err
 				}
 			}
-			err := j.await(ctx, s.patience(), (*exec.Job).Flush)
+			var err error
+			if view := j.heldBy(); view != nil && !j.standsStill() && j.now().state != ended {
+				err = fmt.Errorf("job %q has a dimension that waits for %q, which %w", j.name, view.name, errNotRunning)
+			} else {
+				err = j.await(ctx, s.patience(), (*exec.Job).Flush)
+			}
 			if errors.Is(err, errNotRunning) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -76,10 +81,10 @@ func (s *Session) flush(ctx context.Context, stmt *ast.Flush, w result.Writer) e
 // patience is how long the session's statements wait for what cannot be reached.
 func (s *Session) patience() time.Duration { return config.FlushTimeout.Get(s.settings) }
 
-// feeds reports whether j writes to a topic or path that reader reads.
+// feeds reports whether reader reads the view that j keeps, or a topic or path that it writes to.
 func (j *job) feeds(reader *job) bool {
 	if j.plan.Target == nil {
-		return false
+		return slices.Contains(reader.reads, j.object)
 	}
 	written := places(j.plan.Target)
 	return slices.ContainsFunc(reader.plan.Scans(), func(scan *planner.Scan) bool {
@@ -132,38 +137,4 @@ func (j *job) await(ctx context.Context, patience time.Duration, catchUp func(*e
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// settle waits until a view covers what its stored inputs hold now.
-func (s *Session) settle(ctx context.Context, view *job) error {
-	if slices.ContainsFunc(view.uses, func(o *object) bool { return o.stored != nil }) {
-		if err := view.await(ctx, s.patience(), (*exec.Job).Settle); err != nil {
-			return err
-		}
-	}
-	s.settled[view.id] = s.writes
-	return nil
-}
-
-// readOwnWrites waits until each view in a plan covers this session's writes.
-// The view of a job that does not run is read as it stands, with a warning.
-func (s *Session) readOwnWrites(ctx context.Context, c *catalog, plan *planner.Plan, w result.Writer) error {
-	for _, scan := range plan.Scans() {
-		if scan.Table.Kind != planner.MaterializedView {
-			continue
-		}
-		view := c.relation(scan.Table.Name).job
-		var err error
-		if slices.ContainsFunc(view.uses, func(o *object) bool { return s.written[o.id] > s.settled[view.id] }) {
-			err = s.settle(ctx, view)
-		}
-		if now := view.now(); now.state == failed {
-			warn(w, "%q is no longer kept up to date: %v", view.name, view.failure(now))
-		} else if view.wished() != toRun {
-			warn(w, "%q is not kept up to date until RESUME JOB", view.name)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/exec"
+	"github.com/asofdb/asof/exec/view"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -37,9 +38,11 @@ type job struct {
 	plan     *planner.Plan
 	settings atomic.Pointer[config.Settings]
 	log      *slog.Logger
-	// catalog is the one that the job was planned against, and uses what it reads and writes there.
+	// catalog is the one that the job was planned against, and reads what it scans there.
 	catalog *catalog
-	uses    []*object
+	reads   []*object
+	// feed is for the readers of a materialized view.
+	feed view.Feed
 
 	// stopAsked ends the supervisor after a last checkpoint, and cancel at once.
 	stopAsked, cancel context.CancelFunc
@@ -67,10 +70,7 @@ func newJob(e *Engine, o *object, c *catalog, plan *planner.Plan, settings *conf
 	j.settings.Store(settings)
 	j.state = starting
 	for _, scan := range plan.Scans() {
-		j.uses = append(j.uses, c.relation(scan.Table.Name))
-	}
-	if plan.Target != nil {
-		j.uses = append(j.uses, c.relation(plan.Target.Name))
+		j.reads = append(j.reads, c.relation(scan.Table.Name))
 	}
 	return j
 }
@@ -92,6 +92,7 @@ func (j *job) become(state jobState, attempt *exec.Job, err error) {
 	}
 	j.mu.Unlock()
 	j.engine.jobsChanged.raise()
+	j.feed.Announce()
 }
 
 // started waits until the job is not restoring its checkpoint.

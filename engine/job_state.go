@@ -91,31 +91,25 @@ func (j *job) restore(ctx context.Context) (*exec.Job, error) {
 func (j *job) spec() (exec.Spec, error) {
 	e := j.engine
 	spec, err := e.spec(j.plan, j.settings.Load(), func(scan *planner.Scan) (exec.Input, error) {
-		stored := j.catalog.relation(scan.Table.Name).stored
-		if stored == nil {
-			return e.connectorInput(scan.Table)
+		o := j.catalog.relation(scan.Table.Name)
+		if log := e.changeLog(o); log != nil {
+			return loggedInput(log, o, j.reader(scan), scan.Dimension), nil
 		}
-		return exec.Input{
-			Source: e.tables.Source(stored), Stored: true, Fingerprint: fmt.Sprint("stored table number ", stored.ID),
-			Retain: func(oldest []connector.Partition) {
-				e.tables.Hold(j.reader(scan), stored.ID, oldest[0].Offset)
-				e.wantCompaction()
-			},
-		}, nil
+		return e.connectorInput(scan.Table)
 	})
 	asked := j.asked()
 	spec.Name, spec.Log, spec.Paused = j.name, j.log, asked.wish == toPause
-	spec.Skips, spec.Purged = asked.skips, asked.purged
+	spec.Skips, spec.Purged, spec.Feed = asked.skips, asked.purged, &j.feed
 	return spec, err
 }
 
 func (j *job) reader(scan *planner.Scan) string { return fmt.Sprint(j.id, " ", scan.ID) }
 
-// hold keeps the whole logs of the job's stored inputs, until its checkpoints say how much it needs.
+// hold keeps the whole logs of the stored tables and views that the job reads, until its checkpoints say how much it needs.
 func (j *job) hold() {
 	for _, scan := range j.plan.Scans() {
-		if stored := j.catalog.relation(scan.Table.Name).stored; stored != nil {
-			j.engine.tables.Hold(j.reader(scan), stored.ID, 0)
+		if log := j.engine.changeLog(j.catalog.relation(scan.Table.Name)); log != nil {
+			log.Hold(j.reader(scan), connector.Partition{})
 		}
 	}
 }
@@ -195,10 +189,12 @@ func (j *job) dismantle(ctx context.Context, heir *job) error {
 func (j *job) remove(ctx context.Context) {
 	e := j.engine
 	for _, scan := range j.plan.Scans() {
-		e.tables.Unhold(j.reader(scan))
+		if log := e.changeLog(j.catalog.relation(scan.Table.Name)); log != nil {
+			log.Unhold(j.reader(scan))
+		}
 	}
-	e.wantCompaction()
 	j.closeSeries()
+	j.feed.Announce()
 	if err := checkpoint.Remove(ctx, j.seriesConfig()); err != nil {
 		j.log.Warn("the job's checkpoints will be removed at the next start", "error", err)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/asofdb/asof/config"
-	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/engine/tables"
 	"github.com/asofdb/asof/exec"
@@ -42,26 +41,15 @@ func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
 	return exec.Input{Source: source, Fingerprint: describe(t)}, err
 }
 
-// query runs a one-off plan. It reads stored tables through the given function.
-func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan,
-	stored func(*tables.Def) connector.Source, rows func(*vector.Batch) error,
-) (int64, error) {
-	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) {
-		t := scan.Table
-		switch t.Kind {
-		case planner.StoredTable:
-			return exec.Input{Source: stored(c.relation(t.Name).stored)}, nil
-		case planner.MaterializedView:
-			return exec.Input{Source: newRowSource(t, c.relation(t.Name).job.scanView)}, nil
-		case planner.SystemView:
-			return exec.Input{Source: newRowSource(t, systemViews[t.Name].scanner(s, c))}, nil
-		}
-		return s.engine.connectorInput(t)
-	})
+// query runs a one-off plan, in a transaction unless that is nil.
+func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, tx *tables.Tx, rows func(*vector.Batch) error) (int64, error) {
+	cut := s.newCut(c, plan, tx)
+	defer cut.release()
+	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) { return cut.input(ctx, scan) })
 	if err != nil {
 		return 0, err
 	}
-	spec.Rows = rows
+	spec.Rows, spec.Cut = rows, cut.take
 	return exec.Query(ctx, spec)
 }
 
@@ -114,7 +102,7 @@ func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan
 		}
 		return w.Columns(columns)
 	}
-	n, err := s.query(ctx, c, plan, s.engine.tables.Source, func(b *vector.Batch) error {
+	n, err := s.query(ctx, c, plan, nil, func(b *vector.Batch) error {
 		if err := describe(); err != nil {
 			return err
 		}
@@ -130,7 +118,7 @@ func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan
 // source holds up no other writer.
 func (s *Session) insert(ctx context.Context, c *catalog, plan *planner.Plan) (int64, error) {
 	var batches []*vector.Batch
-	n, err := s.query(ctx, c, plan, s.engine.tables.Source, func(b *vector.Batch) error {
+	n, err := s.query(ctx, c, plan, nil, func(b *vector.Batch) error {
 		batches = append(batches, new(vector.Batch))
 		batches[len(batches)-1].AppendRows(b, vector.Span(0, b.Len))
 		return nil
@@ -174,7 +162,7 @@ func (s *Session) rewrite(ctx context.Context, c *catalog, plan *planner.Plan,
 ) (n int64, err error) {
 	err = s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) (err error) {
 		var found vector.Batch
-		n, err = s.query(ctx, c, plan, tx.Source, func(b *vector.Batch) error {
+		n, err = s.query(ctx, c, plan, tx, func(b *vector.Batch) error {
 			if found.Size()+b.Size() > maxRewriteSize {
 				return sqlerr.New(sqlerr.ProgramLimitExceeded, "one statement may change at most %s of rows", config.FormatSize(maxRewriteSize)).
 					Hint("Change the rows in several statements.")

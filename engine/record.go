@@ -54,7 +54,7 @@ const (
 )
 
 // storedKinds gives each kind of object its stored number.
-var storedKinds = []ast.ObjectKind{ast.Table, ast.MaterializedView, ast.Job}
+var storedKinds = []ast.ObjectKind{ast.Table, ast.MaterializedView, ast.Job, ast.View}
 
 func (r record) key() string { return fmt.Sprint(objectPrefix, r.id) }
 

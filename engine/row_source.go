@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/asofdb/asof/connector"
-	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/types"
@@ -14,16 +14,6 @@ import (
 
 // scanner calls emit with each row of a relation, in stored form and borrowed.
 type scanner func(ctx context.Context, emit func(row []byte) error) error
-
-// scanView reads a materialized view as of its job's last checkpoint.
-func (j *job) scanView(ctx context.Context, emit func(row []byte) error) error {
-	snapshot, err := j.snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	defer snapshot.Release()
-	return operator.ScanView(snapshot, j.plan.Root.Props().Stream, emit)
-}
 
 // rowSource lets one query read a materialized view or a system view, as one
 // partition whose offsets count the rows. It is its own reader.
@@ -104,7 +94,10 @@ func (s *rowSource) Read(ctx context.Context) (connector.Chunk, error) {
 	return nil, ctx.Err()
 }
 
-func (s *rowSource) Ends(context.Context) ([]connector.End, error) { return nil, nil }
+// Ends is out of reach, since the rows are not counted until the last.
+func (s *rowSource) Ends(context.Context) ([]connector.End, error) {
+	return []connector.End{{Start: connector.Partition{Name: s.name, Stop: connector.Unbounded}, Offset: math.MaxInt64}}, nil
+}
 
 func (s *rowSource) Commit([]connector.Partition) {}
 

@@ -30,7 +30,7 @@ func newScriptStep(n int, stmt sql.Statement) *scriptStep {
 // lasting leaves out ALTER USER, which is harmless to repeat, so that a script of it alone can replace a lost password.
 func lasting(stmt ast.Statement) bool {
 	switch stmt.(type) {
-	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Drop, *ast.Insert, *ast.Update, *ast.Delete,
+	case *ast.CreateTable, *ast.CreateView, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Drop, *ast.Insert, *ast.Update, *ast.Delete,
 		*ast.StatementSet, *ast.PauseJob, *ast.ResumeJob, *ast.StopJob, *ast.CreateSavepoint, *ast.CreateUser, *ast.DropUser:
 		return true
 	}
@@ -153,7 +153,7 @@ func (s *Session) check(text string, w result.Writer) error {
 			return s.reset(n, w)
 		case *ast.EndStatementSet:
 			return errNoOpenSet
-		case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
+		case *ast.CreateTable, *ast.CreateView, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
 			ch, err := s.planChange(c, stmt)
 			if err != nil {
 				return err

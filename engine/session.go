@@ -109,7 +109,7 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 		return s.runOnce(ctx, c, stmt.AST, plan, w)
 	}
 	switch n := stmt.AST.(type) {
-	case *ast.CreateTable, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
+	case *ast.CreateTable, *ast.CreateView, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:
 		return s.ddl(ctx, stmt, w)
 	case *ast.EndStatementSet:
 		return errNoOpenSet

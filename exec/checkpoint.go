@@ -219,6 +219,9 @@ func (j *Job) completeCheckpoint(done *cut, err error) {
 			s.reader.Commit(positions)
 		}
 	}
+	if j.view != nil {
+		j.view.Committed()
+	}
 	j.fail(j.retain())
 }
 

@@ -19,6 +19,7 @@ type goal uint8
 const (
 	toFlush goal = iota
 	toSettle
+	toCover
 	toPause
 	toPin
 	toDrain
@@ -46,7 +47,7 @@ type flush struct {
 	pin *checkpoint.Pin
 }
 
-// ErrPaused is the answer to Flush and Settle of a job that is paused or being drained.
+// ErrPaused is the answer to Flush, Settle and Cover of a job that is paused or being drained.
 var ErrPaused = errors.New("the job is paused")
 
 // Flush reads every input to its present end, ends the finite waits of the
@@ -62,6 +63,12 @@ func (j *Job) Flush(ctx context.Context, patience time.Duration) error {
 // wait for a fact that is held for a watermark.
 func (j *Job) Settle(ctx context.Context, patience time.Duration) error {
 	_, err := j.await(ctx, toSettle, patience)
+	return err
+}
+
+// Cover is Settle for all the inputs.
+func (j *Job) Cover(ctx context.Context, patience time.Duration) error {
+	_, err := j.await(ctx, toCover, patience)
 	return err
 }
 
@@ -111,7 +118,7 @@ func (f *flush) finish(err error) {
 	f.done <- err
 }
 
-func (f *flush) covers(s *source) bool { return !s.ended() && (f.goal == toFlush || s.input.Stored) }
+func (f *flush) covers(s *source) bool { return !s.ended() && (f.goal != toSettle || s.input.Stored) }
 
 // extendFlushes counts a batch among the facts of each flush that is still
 // reading its source. A batch can reach past the end that a flush was told.
@@ -311,7 +318,7 @@ func (f *flush) leaves(join *stage) bool {
 		dimension := join.dimension()
 		return dimension.guard.empty() && dimension.reached >= join.status.Needs
 	}
-	return f.goal == toSettle || join.status.Needs == operator.Eventually
+	return f.goal != toFlush || join.status.Needs == operator.Eventually
 }
 
 // unreachable returns an error if the checkpoints' storage, the sink or one of the given sources, has been

@@ -6,6 +6,7 @@ import (
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/exec/view"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
@@ -17,6 +18,7 @@ type graph struct {
 	stages  []*stage
 	sources []*source
 	sink    *sink
+	view    *view.Writer
 	// parts are the things that a checkpoint saves, by id.
 	parts map[string]operator.Checkpointed
 }
@@ -62,7 +64,10 @@ func (j *Job) build() error {
 	case j.spec.Rows != nil:
 		_, err = j.addOperator("", rows{emit: j.spec.Rows}, root)
 	default:
-		_, err = j.addOperator(operator.ViewID, operator.NewView(j.spec.Plan.Root.Props(), j.store), root)
+		if j.view, err = view.NewWriter(j.spec.Plan.Root.Props(), j.store, j.run, j.spec.Feed, config.ViewLogSize.Get(j.spec.Settings)); err != nil {
+			return err
+		}
+		_, err = j.addOperator(view.ID, j.view, root)
 	}
 	return err
 }

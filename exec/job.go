@@ -14,6 +14,7 @@ import (
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
+	"github.com/asofdb/asof/exec/view"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/state"
 )
@@ -30,6 +31,11 @@ type Spec struct {
 	// Destination says where Sink writes, for telling whether another job writes there too.
 	Destination string
 	Rows        func(*vector.Batch) error
+	// Feed is where the readers of a materialized view meet its job.
+	Feed *view.Feed
+	// Cut, if set, is called to fix what the Stored inputs of a one-off plan hold:
+	// after the other facts have been cut, and before the other dimensions are.
+	Cut func(context.Context) error
 	// Scratch opens a throw-away store, if a one-off plan turns out to need one.
 	Scratch func() (*state.Store, error)
 	// Skips are records that the user has asked to get past.
@@ -47,8 +53,10 @@ type Input struct {
 	Source connector.Source
 	// Fingerprint changes if positions in one source would be wrong for the other.
 	Fingerprint string
-	// Stored marks a table of this server, whose writes Settle waits for.
+	// Stored marks a table or a view of this server, whose writes Settle waits for.
 	Stored bool
+	// SameCutAs, if set, is the first of the scans that are to begin and end where this one does.
+	SameCutAs *planner.Scan
 	// Retain, if set, is told the oldest positions that a restore may still read from.
 	Retain func([]connector.Partition)
 }

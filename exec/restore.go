@@ -87,28 +87,48 @@ func (j *Job) begin(ctx context.Context, from *checkpoint.Contents) error {
 // startSources resolves where the sources with the given ids begin. Facts are
 // cut before dimensions, so a dimension has every row that its facts may need.
 func (j *Job) startSources(ctx context.Context, ids []string) error {
-	for _, dimensions := range []bool{false, true} {
+	start := func(now func(*source) bool) error {
 		for _, stage := range j.stages {
-			s := stage.source
-			if s == nil || s.plan.Dimension != dimensions || !slices.Contains(ids, s.plan.ID) {
-				continue
-			}
-			starts, err := s.input.Source.Start(ctx, s.spec)
-			if err != nil {
-				return s.named(err)
-			}
-			s.started = true
-			s.begin(starts)
-			if trimming, ok := s.input.Source.(connector.Trimming); ok && dimensions {
-				horizon, err := trimming.Horizon()
-				if err != nil {
+			if s := stage.source; s != nil && !s.started && now(s) && slices.Contains(ids, s.plan.ID) {
+				if err := j.startSource(ctx, stage); err != nil {
 					return s.named(err)
 				}
-				stage.next.op.(*operator.TemporalJoin).LimitHistory(horizon)
 			}
 		}
+		return nil
 	}
-	return nil
+	err := start(func(s *source) bool { return !s.plan.Dimension && !s.input.Stored })
+	if err == nil && j.spec.Cut != nil {
+		err = j.spec.Cut(ctx)
+	}
+	if err == nil {
+		err = start(func(s *source) bool { return !s.plan.Dimension })
+	}
+	if err != nil {
+		return err
+	}
+	return start(func(*source) bool { return true })
+}
+
+func (j *Job) startSource(ctx context.Context, stage *stage) (err error) {
+	s := stage.source
+	var starts []connector.Partition
+	if i := slices.IndexFunc(j.sources, func(twin *source) bool { return twin.plan == s.input.SameCutAs && twin.started }); i >= 0 {
+		starts = j.sources[i].positions()
+	} else if starts, err = s.input.Source.Start(ctx, s.spec); err != nil {
+		return err
+	}
+	s.started = true
+	s.begin(starts)
+	trimming, ok := s.input.Source.(connector.Trimming)
+	if !ok || !s.plan.History {
+		return nil
+	}
+	horizon, err := trimming.Horizon()
+	if err == nil {
+		stage.next.op.(*operator.TemporalJoin).LimitHistory(horizon)
+	}
+	return err
 }
 
 // settleOutbox publishes, in the name of the run that wrote it, whatever part

@@ -172,7 +172,9 @@ func (s *source) watch(ctx context.Context, wake func()) error {
 		if pauses = s.pauses; s.backedUp() {
 			signal(s.pauses)
 		}
-		timer.Reset(every)
+		if timer.Reset(every); a.err != nil {
+			timer.Reset(min(every, askEvery))
+		}
 		sleep(ctx, askGap)
 	}
 }
@@ -234,9 +236,15 @@ func (s *source) take(limit int) []task {
 
 // decode runs on a worker.
 func (s *source) decode(t *task) {
-	if t.chunk.Chunk == nil || t.chunk.Len() == 0 {
-		return
+	if t.chunk.Chunk != nil && t.chunk.Len() > 0 {
+		s.decodeRecords(t)
 	}
+	if marked, ok := t.chunk.Chunk.(connector.Watermarked); ok && s.plan.Watermark != nil {
+		t.Watermark = marked.Watermark()
+	}
+}
+
+func (s *source) decodeRecords(t *task) {
 	t.chunk.Decode(&t.Batch.Batch)
 	if len(s.fixedKey) > 0 && t.Len > 0 {
 		refuseKeyUpdates(&t.Batch.Batch, s.fixedKey)

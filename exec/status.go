@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
@@ -90,12 +92,25 @@ func (j *Job) waitingFor() (string, error) {
 	if j.sink != nil && j.sink.outbox.state().published < j.checkpoints.epoch {
 		return "its output to be published to " + j.spec.Plan.Target.Name, nil
 	}
+	return j.awaitedRecords(), nil
+}
+
+// awaitedRecords names the tables of facts, if every one has been read to its end.
+func (j *Job) awaitedRecords() string {
+	var names []string
 	for _, s := range j.sources {
-		if !s.plan.Dimension && !s.ended() && s.asked != 0 && s.hasReached(s.latest) {
-			return "new records in " + s.plan.Table.Name, nil
+		switch {
+		case s.plan.Dimension || s.ended():
+		case s.asked == 0 || !s.hasReached(s.latest):
+			return ""
+		case !slices.Contains(names, s.plan.Table.Name):
+			names = append(names, s.plan.Table.Name)
 		}
 	}
-	return "", nil
+	if len(names) == 0 {
+		return ""
+	}
+	return "new records in " + strings.Join(names, " or ")
 }
 
 // explainHold says why a dimension holds a fact.

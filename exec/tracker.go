@@ -135,7 +135,7 @@ func (t *tracker) hear(a answer) (grew bool) {
 		if p.emptySince == 0 {
 			p.emptySince = a.answered
 		}
-		p.idle = a.asked >= p.emptySince.Add(t.idleTimeout)
+		p.idle = !end.Busy && a.asked >= p.emptySince.Add(t.idleTimeout)
 	}
 	if t.dimension {
 		t.unreached = append(thin(t.unreached), a)

@@ -54,7 +54,7 @@ type Table struct {
 	Variables map[string]string
 	// Policy holds the rest.
 	Policy Policy
-	// Query is that of a View.
+	// Query is that of a View or a MaterializedView.
 	Query *ast.Select
 
 	// idleTimeoutGiven is set if Policy.IdleTimeout came from an option.

@@ -44,17 +44,23 @@ func (b *binder) finish(root Node, target *Table, action string) (*Plan, error) 
 		return nil, err
 	}
 	keys := *root.Props()
-	root = withWatermarks(b.separated(root), false)
-	if !b.NoRules {
-		for _, rule := range rules {
-			root = rule(root)
-		}
-	}
+	// A materialized view passes its watermark on to its readers.
+	root = b.improved(withWatermarks(b.separated(root), !b.oneOff && target == nil && watermarkedColumn(root) >= 0))
 	// Pruning can hide why a key is one.
 	if props := root.Props(); len(keys.Key) > 0 {
 		props.Key = keys.Key
 	}
 	return &Plan{Root: root, Target: target, OneOff: b.oneOff, Notices: b.notices, Relations: b.relations, action: action}, nil
+}
+
+func (b *binder) improved(root Node) Node {
+	if b.NoRules {
+		return root
+	}
+	for _, rule := range rules {
+		root = rule(root)
+	}
+	return root
 }
 
 func (b *binder) checkNodes(root Node) (err error) {

@@ -228,8 +228,7 @@ type Plan struct {
 	action string
 }
 
-// Scans returns the plan's scans: any of the facts, then the dimensions in the
-// order of their joins.
+// Scans returns the plan's scans, from left to right. A table may have several.
 func (p *Plan) Scans() []*Scan {
 	var scans []*Scan
 	walk(p.Root, func(n Node) {

@@ -42,7 +42,7 @@ func (catalog) Stream(t *Table) (types.Stream, error) {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, "table %q cannot be read", t.Name)
 	case len(t.Key) > 0 && t.Kind == ConnectorTable:
 		return types.Upserting, nil
-	case t.Options["format"] == "debezium-json", t.Kind == StoredTable && !t.AppendOnly:
+	case t.Options["format"] == "debezium-json", (t.Kind == StoredTable || t.Kind == MaterializedView) && !t.AppendOnly:
 		return types.Retracting, nil
 	}
 	return types.AppendOnly, nil

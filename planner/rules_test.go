@@ -115,7 +115,8 @@ func checkContract(t require.TestingT, plan *Plan, text string) {
 	})
 	require.Len(t, slices.Compact(slices.Sorted(slices.Values(ids))), len(ids), text)
 	if scans := plan.Scans(); len(scans) > 0 && !scans[0].Dimension {
-		require.Equal(t, prunes, scans[0].Watermark != nil, text)
+		passesOn := plan.Target == nil && watermarkedColumn(plan.Root) >= 0
+		require.Equal(t, prunes || passesOn, scans[0].Watermark != nil, text)
 	}
 	stream := plan.Root.Props().Stream
 	require.True(t, stream == types.AppendOnly || stream == types.Retracting && !plan.OneOff, text)

@@ -71,12 +71,9 @@ func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
 
 // source reads a table that does not feed a dimension port.
 func (b *binder) source(t *Table, ref *ast.TableRef) (relation, error) {
-	if !b.oneOff && (t.Kind == MaterializedView || t.Kind == SystemView) {
-		hint := "Query it with a plain SELECT."
-		if t.Kind == MaterializedView {
-			hint = "Read the view's own tables instead, with its query as a subquery."
-		}
-		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a job cannot read %s %q", t.Kind, t.Name).At(ref.Pos).Hint("%s", hint)
+	if !b.oneOff && t.Kind == SystemView {
+		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a job cannot read %s %q", t.Kind, t.Name).At(ref.Pos).
+			Hint("Query it with a plain SELECT.")
 	}
 	alias := aliasOf(ref)
 	scan := Scan{ID: b.id("source", t, alias), Table: t, Alias: alias}

@@ -20,12 +20,26 @@ func (p Planner) View(stmt *ast.CreateMaterializedView) (*Plan, *Table, error) {
 		return nil, nil, err
 	}
 	props := plan.Root.Props()
-	view.Kind, view.Key, view.AppendOnly = MaterializedView, props.Key, props.Stream == types.AppendOnly
+	view.Kind, view.Key, view.AppendOnly, view.Query = MaterializedView, props.Key, props.Stream == types.AppendOnly, stmt.Query
+	if column := watermarkedColumn(plan.Root); column >= 0 {
+		view.Watermark = &Watermark{Column: column, Expr: view.value(column)}
+		for _, scan := range plan.Scans() {
+			view.Policy.IdleTimeout = min(view.Policy.IdleTimeout, scan.Table.Policy.IdleTimeout)
+		}
+	}
 	if stmt.EmitOnClose && (!view.AppendOnly || !closes(plan.Root)) {
 		return nil, nil, sqlerr.New(sqlerr.FeatureNotSupported, "EMIT ON WINDOW CLOSE needs a query whose rows are final once a watermark has passed").
 			At(stmt.Query.Pos).Hint("%s", closingHint)
 	}
 	return plan, view, nil
+}
+
+// watermarkedColumn returns the first column of appended rows that their watermark is about, or -1.
+func watermarkedColumn(n Node) int {
+	if n.Props().Stream != types.AppendOnly {
+		return -1
+	}
+	return slices.IndexFunc(n.Props().Columns, func(c Column) bool { return c.Watermarked })
 }
 
 const closingHint = "Group by window_start and window_end of a window on the WATERMARK column of an append-only table."

@@ -141,6 +141,24 @@ func readAll(t require.TestingT, src connector.Source, spec connector.ReadSpec) 
 	return read(t, src, spec, &at, math.MaxInt)
 }
 
+type cleaningT interface {
+	require.TestingT
+	Cleanup(func())
+}
+
+func cutOf(t cleaningT, s *Store) *Cut {
+	cut := s.Cut()
+	require.NoError(t, cut.Take())
+	t.Cleanup(cut.Release)
+	return cut
+}
+
+func inTx(t cleaningT, tx *Tx) *Cut {
+	cut := tx.Cut()
+	t.Cleanup(cut.Release)
+	return cut
+}
+
 var present = connector.ReadSpec{Bounded: true}
 
 func rowsOf(changes []change) []row {

@@ -74,7 +74,7 @@ func (m *model) insert(t *rapid.T) {
 }
 
 func (m *model) choose(t *rapid.T, tx *Tx) (chosen []change, others []row) {
-	for _, c := range readAll(t, tx.Source(m.table), present) {
+	for _, c := range readAll(t, inTx(t, tx).Source(m.table), present) {
 		if rapid.Bool().Draw(t, "chosen") {
 			chosen = append(chosen, c)
 		} else {
@@ -169,7 +169,7 @@ func asOf(versions []row, key, at int64) (found row) {
 }
 
 func (m *model) check(t *rapid.T) {
-	src := m.store.Source(m.table)
+	src := cutOf(t, m.store).Source(m.table)
 	require.ElementsMatch(t, m.rows, rowsOf(readAll(t, src, present)))
 	if !m.table.keepsHistory() || m.deleted {
 		return

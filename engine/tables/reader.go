@@ -96,7 +96,7 @@ func (r *reader) advance(snapshot *state.Snapshot, h header) (err error) {
 // batch size is 1. Half of one that stands alone becomes an insert or a delete.
 func (r *reader) fill() *chunk {
 	c := &chunk{table: r.source.table, columns: r.spec.Columns}
-	c.plain = c.table.AppendOnly || r.source.bounded(r.spec) && !r.spec.Dimension
+	c.plain = c.table.AppendOnly || r.source.cut != nil && !r.spec.Dimension
 	size, skips := cmp.Or(max(r.spec.BatchSize, 0), defaultBatchSize), 0
 	for cur := r.cursor; !cur.done(); cur.next() {
 		e, kept := cur.entry, cur.entry.death == none || cur.entry.death >= r.since

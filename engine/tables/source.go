@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -17,20 +16,13 @@ import (
 // len(t.Types) is the row's id, a bigint, in a row that is being added.
 //
 // A new reader starts at offset 0 and skips the rows that died before its Start,
-// unless it asks for history. A bounded one stops at its Start, so without
-// history it gets the present rows.
+// unless it asks for history.
 func (s *Store) Source(t *Def) connector.Source { return newSource(&source{store: s, table: t}) }
-
-// Source is like the store's, but ends at the start of the transaction, whose
-// own changes it does not see. Any goroutine may use it while the transaction runs.
-func (tx *Tx) Source(t *Def) connector.Source {
-	return newSource(&source{store: tx.store, table: t, fixed: tx.before})
-}
 
 type source struct {
 	store *Store
 	table *Def
-	fixed *state.Snapshot // a transaction's
+	cut   *Cut // nil for a source that does not end
 }
 
 func newSource(s *source) connector.Source {
@@ -61,8 +53,8 @@ func (s *source) Stream() types.Stream {
 
 // look returns the table as it is now. The caller releases the snapshot.
 func (s *source) look() (snapshot *state.Snapshot, h header, err error) {
-	if s.fixed != nil {
-		snapshot = s.fixed.Clone()
+	if s.cut != nil {
+		snapshot = s.cut.snapshot.Clone()
 	} else if snapshot, err = s.store.committed(); err != nil {
 		return nil, h, err
 	}
@@ -73,10 +65,8 @@ func (s *source) look() (snapshot *state.Snapshot, h header, err error) {
 	return snapshot, h, nil
 }
 
-func (s *source) bounded(spec connector.ReadSpec) bool { return spec.Bounded || s.fixed != nil }
-
 func (s *source) wantsHistory(spec connector.ReadSpec) bool {
-	return spec.History && s.table.keepsHistory() && (spec.Dimension || !s.bounded(spec))
+	return spec.History && s.table.keepsHistory() && (spec.Dimension || s.cut == nil)
 }
 
 // identityPrefix is followed, in an identity, by the reader's floor: it needs no
@@ -85,7 +75,7 @@ func (s *source) identityPrefix() string { return fmt.Sprintf("%s/%d/", s.store.
 
 func (s *source) Start(ctx context.Context, spec connector.ReadSpec) ([]connector.Partition, error) {
 	history := s.wantsHistory(spec)
-	if history && !s.bounded(spec) {
+	if history && s.cut == nil {
 		// A compaction that began before the reader's hold must end before its floor is set.
 		if err := s.store.compacting.take(ctx); err != nil {
 			return nil, err
@@ -102,11 +92,8 @@ func (s *source) Start(ctx context.Context, spec connector.ReadSpec) ([]connecto
 		floor = h.trimmed
 	}
 	p := connector.Partition{Name: s.table.Name, Stop: connector.Unbounded, Identity: s.identityPrefix() + strconv.FormatInt(floor, 10)}
-	if s.bounded(spec) {
+	if s.cut != nil {
 		p.Stop = h.next
-		if s.fixed == nil && !p.Ended() {
-			s.store.pin(p, snapshot.Clone())
-		}
 	}
 	return []connector.Partition{p}, nil
 }
@@ -128,20 +115,6 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 	if p.Ended() {
 		return r, nil
 	}
-	if p.Stop != connector.Unbounded && s.fixed == nil {
-		// The cursor opened here takes the reader all the way, on one snapshot.
-		if snapshot := s.store.unpin(p); snapshot != nil {
-			defer snapshot.Release()
-			h, err := readHeader(snapshot, s.table.ID)
-			if err == nil {
-				err = r.advance(snapshot, h)
-			}
-			if err != nil {
-				return nil, err
-			}
-			return r, nil
-		}
-	}
 	if err := r.refresh(); err != nil {
 		return nil, err
 	}
@@ -152,58 +125,4 @@ func (s *source) foreign() error {
 	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
 		"the saved position is not one in table %q: the table was dropped, or its store replaced", s.table.Name).
 		Hint("Create the job again to read the table from its start.")
-}
-
-// pinLife is how long a bounded Start waits for its Open. A later Open still
-// gets the same rows, unless a compaction has removed one, which is an error.
-const pinLife = time.Minute
-
-// pin keeps the snapshot of a bounded Start for its Open.
-type pin struct {
-	position connector.Partition
-	snapshot *state.Snapshot
-	timer    *time.Timer
-}
-
-func (s *Store) pin(position connector.Partition, snapshot *state.Snapshot) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.isClosed() {
-		snapshot.Release()
-		return
-	}
-	p := &pin{position: position, snapshot: snapshot}
-	s.pins[p] = struct{}{}
-	p.timer = time.AfterFunc(pinLife, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if _, ok := s.pins[p]; ok {
-			delete(s.pins, p)
-			snapshot.Release()
-		}
-	})
-}
-
-// unpin hands over a snapshot that was pinned at a position, or returns nil.
-func (s *Store) unpin(position connector.Partition) *state.Snapshot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for p := range s.pins {
-		if p.position == position {
-			delete(s.pins, p)
-			p.timer.Stop()
-			return p.snapshot
-		}
-	}
-	return nil
-}
-
-func (s *Store) dropPins() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for p := range s.pins {
-		p.timer.Stop()
-		p.snapshot.Release()
-	}
-	clear(s.pins)
 }

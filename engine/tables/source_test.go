@@ -21,7 +21,7 @@ func compact(t *testing.T, s *Store, table *Def) { require.NoError(t, s.Compact(
 
 func deleteAll(t *testing.T, s *Store, table *Def) {
 	require.NoError(t, s.Update(ctx, func(tx *Tx) error {
-		return tx.Delete(table, idsOf(readAll(t, tx.Source(table), present)))
+		return tx.Delete(table, idsOf(readAll(t, inTx(t, tx).Source(table), present)))
 	}))
 }
 
@@ -55,13 +55,14 @@ func TestAKeyShuffleNeverLosesAKeyThatStays(t *testing.T) {
 		rowsOf(read(t, s.Source(keyed()), history, &at, math.MaxInt)[3:]))
 }
 
-func TestABoundedReaderSeesTheMomentOfItsStart(t *testing.T) {
+func TestACutKeepsItsMoment(t *testing.T) {
 	s := open(t, testConfig(vfs.NewMem()))
 	insert(t, s, keyed(), row{1, "a", 0}, row{2, "a", 0}, row{1, "b", 0})
-	at := start(t, s.Source(keyed()), present)
+	cut := cutOf(t, s)
+	at := start(t, cut.Source(keyed()), present)
 	deleteAll(t, s, keyed())
 	compact(t, s, keyed())
-	require.Equal(t, []change{{row: row{2, "a", 0}, id: 1}, {row: row{1, "b", 0}, id: 3}}, read(t, s.Source(keyed()), present, &at, math.MaxInt))
+	require.Equal(t, []change{{row: row{2, "a", 0}, id: 1}, {row: row{1, "b", 0}, id: 3}}, read(t, cut.Source(keyed()), present, &at, math.MaxInt))
 	require.True(t, at.Ended())
 }
 
@@ -71,10 +72,10 @@ func TestATransactionsSourceSeesItsStartFromAnotherGoroutine(t *testing.T) {
 	require.NoError(t, s.Update(ctx, func(tx *Tx) error {
 		require.NoError(t, tx.Insert(keyless(), batch(row{2, "b", 0})))
 		rows := make(chan []row)
-		go func() { rows <- rowsOf(readAll(t, tx.Source(keyless()), connector.ReadSpec{})) }()
+		go func() { rows <- rowsOf(readAll(t, inTx(t, tx).Source(keyless()), connector.ReadSpec{})) }()
 		return tx.Insert(keyless(), batch(<-rows...))
 	}))
-	require.Equal(t, []row{{1, "a", 0}, {2, "b", 0}, {1, "a", 0}}, rowsOf(readAll(t, s.Source(keyless()), present)))
+	require.Equal(t, []row{{1, "a", 0}, {2, "b", 0}, {1, "a", 0}}, rowsOf(readAll(t, cutOf(t, s).Source(keyless()), present)))
 }
 
 func TestOnlyTheAskedColumnsAreDecoded(t *testing.T) {

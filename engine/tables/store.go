@@ -56,7 +56,6 @@ type Store struct {
 	mu      sync.Mutex
 	holds   map[string]map[uint64]int64
 	changed map[uint64]chan struct{} // closed by the next commit that touches the table
-	pins    map[*pin]struct{}
 }
 
 // turn is a lock that is given in the order it was asked for, and can be waited for in a select.
@@ -91,7 +90,7 @@ func Open(ctx context.Context, config checkpoint.Config) (*Store, error) {
 	s := &Store{
 		mended: make(chan struct{}, 1), log: cmp.Or(config.Log, config.State.WithDefaults().Log),
 		now: time.Now, closed: make(chan struct{}), writing: make(turn, 1), compacting: make(turn, 1),
-		holds: map[string]map[uint64]int64{}, changed: map[uint64]chan struct{}{}, pins: map[*pin]struct{}{},
+		holds: map[string]map[uint64]int64{}, changed: map[uint64]chan struct{}{},
 	}
 	s.series.Store(series)
 	if err := s.resume(ctx, contents); err != nil {
@@ -140,7 +139,6 @@ func (s *Store) Close() error {
 	err := s.series.Load().Close()
 	s.writing.give()
 	s.background.Wait()
-	s.dropPins()
 	return err
 }
 

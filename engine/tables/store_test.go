@@ -42,7 +42,7 @@ func TestWhatIsAcknowledgedSurvivesACrash(t *testing.T) {
 	}))
 	s = open(t, testConfig(disk.CrashClone(vfs.CrashCloneCfg{})))
 	requireRecords(t, s, map[string][]byte{"kept": []byte("1")})
-	require.Equal(t, []row{{1, "a", 0}}, rowsOf(readAll(t, s.Source(keyed()), present)))
+	require.Equal(t, []row{{1, "a", 0}}, rowsOf(readAll(t, cutOf(t, s).Source(keyed()), present)))
 	require.NoError(t, s.Update(ctx, func(tx *Tx) error {
 		require.Greater(t, tx.NewID(), id)
 		return nil
@@ -79,8 +79,8 @@ func TestAFailedCommitIsNeverSeen(t *testing.T) {
 		check := func(want ...row) {
 			for _, s := range []*Store{s, open(t, testConfig(disk.CrashClone(vfs.CrashCloneCfg{})))} {
 				requireRecords(t, s, map[string][]byte{})
-				require.Equal(t, want, rowsOf(readAll(t, s.Source(keyed()), present)))
-				require.Equal(t, []row{{9, "other", 0}}, rowsOf(readAll(t, s.Source(other), present)))
+				require.Equal(t, want, rowsOf(readAll(t, cutOf(t, s).Source(keyed()), present)))
+				require.Equal(t, []row{{9, "other", 0}}, rowsOf(readAll(t, cutOf(t, s).Source(other), present)))
 			}
 		}
 		check(row{1, "old", 0})
@@ -157,7 +157,7 @@ func TestWaitingStatementsShareACommit(t *testing.T) {
 		}
 		require.Equal(t, []error{refused}, errs)
 		require.EqualValues(t, 1, manifests.Load())
-		rows := rowsOf(readAll(t, s.Source(keyed()), present))
+		rows := rowsOf(readAll(t, cutOf(t, s).Source(keyed()), present))
 		require.Len(t, rows, others-1)
 		require.NotContains(t, rows, row{key: 7})
 	})
@@ -188,10 +188,10 @@ func TestALargeStatementFailsOnceTooMuchWaitsForStorage(t *testing.T) {
 	full.Store(true)
 	requireCode(t, sqlerr.DiskFull, s.Update(ctx, load))
 	require.Less(t, written, 10)
-	require.Empty(t, readAll(t, s.Source(keyed()), present))
+	require.Empty(t, readAll(t, cutOf(t, s).Source(keyed()), present))
 	full.Store(false)
 	require.NoError(t, s.Update(ctx, load))
-	require.Len(t, readAll(t, s.Source(keyed()), present), 100)
+	require.Len(t, readAll(t, cutOf(t, s).Source(keyed()), present), 100)
 }
 
 func TestStoredBytes(t *testing.T) {

@@ -100,3 +100,35 @@ func (f *FinalRows) Pull(in Inputs) (*Batch, error) {
 
 // Tend implements Operator.
 func (f *FinalRows) Tend(Inputs) Status { return Status{Ended: f.cursor == nil} }
+
+// rowCounts gathers how many times each row was added, less how often it was taken back.
+type rowCounts map[string]int64
+
+func (c rowCounts) add(row []byte, kind vector.ChangeKind) {
+	if kind.Removes() {
+		c[string(row)]--
+	} else {
+		c[string(row)]++
+	}
+}
+
+// write adds the counts to those in store. A stored count may be negative,
+// since a row and its retraction can come by different partitions.
+func (c rowCounts) write(store *state.Store, prefix []byte) error {
+	for row, delta := range c {
+		stored, _, err := store.Get(append(prefix, row...))
+		if err != nil {
+			return err
+		}
+		n, _ := binary.Varint(stored)
+		c[row] = n + delta
+	}
+	for row, n := range c {
+		if key := append(prefix, row...); n == 0 {
+			store.Delete(key)
+		} else {
+			store.Set(key, binary.AppendVarint(nil, n))
+		}
+	}
+	return nil
+}
