@@ -17,8 +17,8 @@ import (
 func TestNoFunctionPanicsOrBreaksItsPromise(t *testing.T) {
 	b := sampleBatch(t, sampleRows*sampleRows, func(i, c int) int { return (i + c*(i/sampleRows)) % sampleRows })
 	for _, f := range scalar.FunctionsOf(scalar.Scalar) {
-		if f.Kernel == "repeat" || f.Kernel == "pad" {
-			continue // The sample's integers would make them fill a vector.
+		if f.Kernel == "repeat" || f.Kernel == "pad" || f.Kernel == "numeric_power" {
+			continue // The sample's numbers would give them huge results.
 		}
 		args := make([]scalar.Expr, len(f.Args))
 		for turn := range 4 {

@@ -13,7 +13,7 @@ const patternNotes = "Arguments after the pattern `p` and its `replacement` may 
 	"(`i`, `g`, `n`, `x` and the others but `b` and `e`), and the longest match wins. A match takes time in proportion to the text.\n\n" +
 	"These are refused (0A000): back references, lookahead, lookbehind, `\\m`, `\\M`, `[[.x.]]` and `[[=x=]]`. So is a pattern whose first\n" +
 	"quantifier is lazy and that has a greedy one or `|` later, unless it ends with `$` or is only tested. Where the groups can\n" +
-	"share one match in several ways, as in `(a|ab)(b?)`, the earlier alternative wins; in Postgres the longer does."
+	"share one match in several ways, as in `(a|ab)(b?)` or `(a+b?)+`, the match is Postgres's but a group may differ."
 
 func regexpRow(name, kernel string, returns types.Kind, more ...types.Kind) *Function {
 	return row(name, kernel, returns, append([]types.Kind{text, text}, more...)...).refinedBy(supportedPattern)

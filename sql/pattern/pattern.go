@@ -41,7 +41,7 @@ func Compile(text, flags string) (*Pattern, error) {
 	}
 	// Postgres takes the longest match, or the shortest if the first quantifier is
 	// lazy. Go's first match is the shortest if nothing in the pattern is greedy.
-	shortest := t.startsLazy && !t.branches
+	shortest := t.group.prefers == lazy
 	p.unsettled = shortest && t.hasGreedy && !t.endsAnchored
 	compile := func(source string) (*regexp.Regexp, error) {
 		re, err := regexp.Compile(source)

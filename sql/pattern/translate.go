@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -18,14 +19,27 @@ type translator struct {
 	// dotStops keeps . and [^x] from a newline, and anchorsLines lets ^ and $ match at one.
 	dotStops, anchorsLines bool
 
-	depth int
+	// group is the innermost open group, or the whole pattern, and outer has those around it.
+	group group
+	outer []group
 	// repeatable is set after something that a quantifier may follow.
 	repeatable bool
-	// preferred is set once a quantifier or | has settled startsLazy.
-	preferred, startsLazy, hasGreedy bool
-	// branches is set by a | outside all parentheses.
-	branches, endsAnchored, looksBack bool
+	// hasGreedy is set by a greedy quantifier or a |, wherever it is.
+	hasGreedy, endsAnchored, looksBack bool
 }
+
+// preference says whether a part of a pattern takes the longest match or the shortest.
+type preference uint8
+
+const (
+	indifferent preference = iota
+	greedy
+	lazy
+)
+
+// group is greedy if it has a |. Otherwise it prefers what the first of its atoms
+// that has a preference does, where an atom's quantifier overrules its inside.
+type group struct{ prefers, beforeLastAtom preference }
 
 func (t *translator) fail(err error) {
 	if t.rest = ""; t.err == nil {
@@ -92,7 +106,7 @@ func (t *translator) translate() {
 			t.symbol(r)
 		}
 	}
-	if t.depth != 0 {
+	if len(t.outer) > 0 {
 		t.fail(errParentheses)
 	}
 }
@@ -104,6 +118,7 @@ var (
 
 func (t *translator) emit(text string, repeatable bool) {
 	t.out, t.repeatable, t.endsAnchored = append(t.out, text...), repeatable, false
+	t.group.beforeLastAtom = t.group.prefers
 }
 
 func (t *translator) character(r rune) { t.emit("["+t.span(r, r)+"]", true) }
@@ -125,13 +140,9 @@ func (t *translator) symbol(r rune) {
 	case r == '(':
 		t.open()
 	case r == ')':
-		if t.depth--; t.depth < 0 {
-			t.fail(errParentheses)
-		}
-		t.emit(")", true)
+		t.close()
 	case r == '|':
-		t.branches = t.branches || t.depth == 0
-		t.prefer(false)
+		t.group.prefers, t.hasGreedy = greedy, true
 		t.emit("|", false)
 	case r == '*' || r == '+' || r == '?':
 		t.quantifier(string(r), false)
@@ -173,14 +184,18 @@ func (t *translator) open() {
 	default:
 		t.emit("(", false)
 	}
-	t.depth++
+	t.outer, t.group = append(t.outer, t.group), group{}
 }
 
-func (t *translator) prefer(lazy bool) {
-	if !t.preferred {
-		t.preferred, t.startsLazy = true, lazy
+func (t *translator) close() {
+	last, inside := len(t.outer)-1, t.group.prefers
+	if last < 0 {
+		t.fail(errParentheses)
+		return
 	}
-	t.hasGreedy = t.hasGreedy || !lazy
+	t.outer, t.group = t.outer[:last], t.outer[last]
+	t.emit(")", true)
+	t.group.prefers = cmp.Or(t.group.prefers, inside)
 }
 
 // quantifier writes one. An exact one, such as {3}, is neither lazy nor greedy.
@@ -188,12 +203,12 @@ func (t *translator) quantifier(text string, exact bool) {
 	if !t.repeatable {
 		t.fail(invalid("quantifier operand invalid"))
 	}
-	lazy := t.take("?")
-	if lazy {
-		text += "?"
+	own := greedy
+	if t.take("?") {
+		text, own = text+"?", lazy
 	}
 	if !exact {
-		t.prefer(lazy)
+		t.group.prefers, t.hasGreedy = cmp.Or(t.group.beforeLastAtom, own), t.hasGreedy || own == greedy
 	}
 	t.emit(text, false)
 }
@@ -215,70 +230,4 @@ func (t *translator) bounds() {
 		t.fail(invalid("invalid repetition count(s)"))
 	}
 	t.quantifier(text+"}", !ranged)
-}
-
-var (
-	constraints  = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}
-	classEscapes = map[rune]string{'d': "[:digit:]", 's': "[:space:]", 'w': "[:word:]", 'D': "[:^digit:]", 'S': "[:^space:]", 'W': "[:^word:]"}
-	controls     = map[rune]rune{'a': '\a', 'b': '\b', 'B': '\\', 'e': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
-
-	errWordEdge = unsupported("the start or end of a word", `Write \y, which matches at both.`)
-)
-
-func (t *translator) escape() {
-	switch r, _ := utf8.DecodeRuneInString(t.rest); {
-	case constraints[r] != "":
-		t.emit(constraints[t.next()], false)
-		t.looksBack, t.endsAnchored = true, r == 'Z'
-	case classEscapes[r] != "":
-		t.emit("["+classEscapes[t.next()]+"]", true)
-	case r == 'm' || r == 'M':
-		t.fail(errWordEdge)
-	case isDigit(r) && r != '0':
-		t.fail(unsupported("a back reference", "Capture both parts with regexp_match, and compare them."))
-	default:
-		t.character(t.escapedCharacter())
-	}
-}
-
-// escapedCharacter reads what follows a backslash and stands for one character.
-func (t *translator) escapedCharacter() rune {
-	if t.rest == "" {
-		t.fail(errEscape)
-	}
-	switch r := t.next(); {
-	case controls[r] != 0:
-		return controls[r]
-	case r == 'c' && t.rest != "":
-		return t.next() & 0x1f
-	case r == 'u':
-		return t.code(16, 4, 4)
-	case r == 'U':
-		return t.code(16, 8, 8)
-	case r == 'x':
-		return t.code(16, 1, 255)
-	case r == '0':
-		return t.code(8, 0, 2)
-	case isLetter(r) || isDigit(r):
-		t.fail(errEscape)
-		return 0
-	default:
-		return r
-	}
-}
-
-// code reads the number of a character, in from least to most digits.
-func (t *translator) code(base, least, most int) (r rune) {
-	n := 0
-	for ; n < min(most, len(t.rest)) && r <= utf8.MaxRune; n++ {
-		digit, err := strconv.ParseUint(t.rest[n:n+1], base, 8)
-		if err != nil {
-			break
-		}
-		r = r*rune(base) + rune(digit)
-	}
-	if t.rest = t.rest[n:]; n < least || r > utf8.MaxRune {
-		t.fail(errEscape)
-	}
-	return r
 }
