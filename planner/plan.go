@@ -34,6 +34,9 @@ type Properties struct {
 // Props implements Node.
 func (p *Properties) Props() *Properties { return p }
 
+// SpareKey lists other columns than Key whose values no two rows share, if any are known.
+func (p *Properties) SpareKey() []int { return p.spareKey }
+
 // Types returns the type of each column.
 func (p *Properties) Types() []types.Type {
 	all := make([]types.Type, len(p.Columns))

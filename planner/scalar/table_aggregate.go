@@ -80,8 +80,11 @@ func setEntries() []entry {
 	}
 	return classed(Set,
 		describe("generate_series(first, last, step)", "The values from `first` to `last`; the step of numbers is 1 if left out", series...),
-		describe("unnest(a)", "An array's elements, or a map's `key` and `value`; in `FROM`, a row's fields are columns",
-			own("unnest", anyElement, array), own("unnest", record, mapping).refinedBy(func(c *Call) (bool, error) {
+		describe("unnest(a)", "An array's elements in all its dimensions, or a map's `key` and `value`; in `FROM`, a row's fields are columns",
+			own("unnest", anyElement, array).refinedBy(func(c *Call) (bool, error) {
+				c.T = c.Args[0].Type().Base()
+				return true, nil
+			}), own("unnest", record, mapping).refinedBy(func(c *Call) (bool, error) {
 				parts := c.Args[0].Type().Fields()
 				c.T = pairOf(parts[0].Type, parts[1].Type)
 				return true, nil
