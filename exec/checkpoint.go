@@ -55,7 +55,8 @@ func (j *Job) considerCheckpoint() {
 		j.wakeAt(at)
 		return
 	}
-	c.clearing = slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved })
+	// A LIMIT can finish a job whose earlier stages still hold rows.
+	c.clearing = !j.finished && slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved })
 	if c.clearing != wasClearing {
 		j.wakeAt(now)
 	}

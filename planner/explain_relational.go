@@ -8,6 +8,7 @@ import (
 
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // Lineage describes how the rows of n are made. State that is built from rows which can be
@@ -16,6 +17,19 @@ func Lineage(n Node) string {
 	var e explainer
 	e.node(n, "", "")
 	return strings.Join(e.lines, "\n")
+}
+
+// Fingerprint describes what the state of a relational node depends on: what it does, the
+// columns of its inputs, and the lineage of those that can take rows back.
+func Fingerprint(n Node) string {
+	title, details := describeRelational(n)
+	parts := append([]string{title}, details...)
+	for _, input := range n.Inputs() {
+		if parts = append(parts, "input: "+input.Props().Schema()); input.Props().Stream != types.AppendOnly {
+			parts = append(parts, Lineage(input))
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 // String returns the kind as EXPLAIN names it.

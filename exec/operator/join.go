@@ -238,7 +238,7 @@ func (j *Join) Close() {
 }
 
 // Fingerprint implements Checkpointed.
-func (j *Join) Fingerprint() string { return planner.Fingerprint(j.plan) }
+func (j *Join) Fingerprint() string { return planner.Fingerprint(j.plan) + windowsBelow(j.plan) }
 
 const joinFormat = 1
 

@@ -206,7 +206,7 @@ func (r *Rank) Tend(in Inputs) Status {
 func (r *Rank) Close() { r.queue.Release() }
 
 // Fingerprint implements Checkpointed.
-func (r *Rank) Fingerprint() string { return planner.Fingerprint(r.plan) }
+func (r *Rank) Fingerprint() string { return planner.Fingerprint(r.plan) + windowsBelow(r.plan) }
 
 const rankFormat = 1
 

@@ -25,12 +25,13 @@ func (r *Rank) appendItem(dst, order []byte, row []*vector.Vector, i int) []byte
 	return binary.BigEndian.AppendUint32(vector.AppendRow(dst, row, i), uint32(len(order)))
 }
 
-func orderOf(item []byte) []byte {
+// measuredPrefix returns the start of an item whose length is in its last bytes.
+func measuredPrefix(item []byte) []byte {
 	return item[:binary.BigEndian.Uint32(item[len(item)-orderLengthSize:])]
 }
 
 func (r *Rank) rowOf(item []byte) []byte {
-	row := item[len(orderOf(item)) : len(item)-orderLengthSize]
+	row := item[len(measuredPrefix(item)) : len(item)-orderLengthSize]
 	if r.appendOnly {
 		return row[arrivalSize:]
 	}
@@ -179,7 +180,7 @@ func (r *Rank) review(p *rankPartition, key []byte, list *[]rankedItem) (kept in
 items:
 	for item, count := range r.items.From(key, nil) {
 		for ; count > 0; count-- {
-			switch rank := k.next(r.plan.Function, orderOf(item)); {
+			switch rank := k.next(r.plan.Function, measuredPrefix(item)); {
 			case rank <= r.plan.Last:
 				if last, kept = (rankedItem{item, rank}), kept+1; list != nil && rank >= r.plan.First {
 					*list = append(*list, last)
@@ -195,7 +196,7 @@ items:
 		r.items.Add(key, item, -1)
 	}
 	if p.full = last.rank == r.plan.Last || kept >= r.plan.Last && r.plan.Function != "dense_rank"; p.full {
-		p.data = append(p.data[:0], orderOf(last.item)...)
+		p.data = append(p.data[:0], measuredPrefix(last.item)...)
 		p.split = uint32(len(p.data))
 	}
 	return kept

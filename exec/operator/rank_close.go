@@ -81,7 +81,7 @@ func (r *Rank) closePartition(timer keyed.Slot) bool {
 				c.timer, c.resume, c.ranker.order = bytes.Clone(r.timers.Key(timer)), bytes.Clone(item), bytes.Clone(c.ranker.order)
 				return false
 			}
-			rank := c.ranker.next(r.plan.Function, orderOf(item))
+			rank := c.ranker.next(r.plan.Function, measuredPrefix(item))
 			if rank > r.plan.Last {
 				break
 			}
