@@ -155,3 +155,17 @@ func (b *Bags) drop(key []byte, slot Slot) {
 	}
 	b.pages.Delete(slot)
 }
+
+// Has reports whether there is a bag under a key.
+func (b *Bags) Has(key []byte) bool { return b.pages.Find(b.pageKey(key, 0)) != Absent }
+
+// Count returns that of an item.
+func (b *Bags) Count(key, item []byte) int64 {
+	for found, count := range b.From(key, item) {
+		if b.compare(found, item) == 0 {
+			return count
+		}
+		break
+	}
+	return 0
+}

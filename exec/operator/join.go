@@ -240,12 +240,12 @@ func (j *Join) Close() {
 // Fingerprint implements Checkpointed.
 func (j *Join) Fingerprint() string { return planner.Fingerprint(j.plan) + windowsBelow(j.plan) }
 
-const joinFormat = 1
+const pairsFormat = 1
 
 // Save implements Checkpointed.
 func (j *Join) Save() []byte {
 	var e codec.Encoder
-	e.Uint(joinFormat)
+	e.Uint(pairsFormat)
 	e.Int(j.watermark)
 	for _, mark := range j.marks {
 		e.Int(mark)
@@ -256,7 +256,7 @@ func (j *Join) Save() []byte {
 // Restore implements Checkpointed.
 func (j *Join) Restore(data []byte) error {
 	d := codec.NewDecoder("the state of "+j.plan.ID, data)
-	d.Version(joinFormat)
+	d.Version(pairsFormat)
 	j.watermark = d.Int()
 	for port := range j.marks {
 		j.marks[port] = d.Int()

@@ -16,20 +16,20 @@ type joinRound struct {
 	batch *Batch
 	// last is set if the other side will have no more rows.
 	last bool
-	// next is the first row that has candidates left. If some were taken, open is its probe and resume the next of them.
+	// next is the first row that has candidates left. If some were taken, open is its prober and resume the next of them.
 	next   int
-	open   probe
+	open   prober
 	resume []byte
 
-	probes     []probe
+	probes     []prober
 	candidates []candidate
 	size       int
 	pairs      vector.Batch
 	stored     [][]byte
 }
 
-// probe is a row on its way past its candidates.
-type probe struct {
+// prober is a row on its way past its candidates.
+type prober struct {
 	row       int
 	key, item []byte
 	sign      int64
@@ -95,11 +95,11 @@ func (j *Join) gather(out *Batch) {
 }
 
 // admit applies a row to its own side's state, and reports whether it changes that side's table.
-func (j *Join) admit(row int, out *Batch) (p probe, counts bool) {
+func (j *Join) admit(row int, out *Batch) (p prober, counts bool) {
 	r := &j.round
 	own, other := &j.sides[r.port], &j.sides[1-r.port]
 	keys, items := r.batch.Cols[len(own.columns)], r.batch.Cols[len(own.columns)+1]
-	p = probe{row: row, item: items.Bytes(row), sign: signOf(r.batch.Kind(row))}
+	p = prober{row: row, item: items.Bytes(row), sign: signOf(r.batch.Kind(row))}
 	if j.plan.Interval != nil && !r.batch.Cols[own.time].IsNull(row) && j.deadline(own, p.item) < j.watermark {
 		out.Late++
 		return p, false
@@ -146,7 +146,7 @@ func (j *Join) total(key []byte, port int) int64 {
 }
 
 // list adds candidates for p, and returns the one to go on from if there was no room for all.
-func (j *Join) list(p *probe) (resume []byte) {
+func (j *Join) list(p *prober) (resume []byte) {
 	r := &j.round
 	own, other := &j.sides[r.port], &j.sides[1-r.port]
 	if p.key == nil || !j.plan.Kind.Pairs() && (j.condition == nil && !p.flips || own.tracked && other.appendOnly && p.matches > 0) {
@@ -217,7 +217,7 @@ func (j *Join) test(out *Batch) error {
 		}
 	}
 	for _, failure := range r.pairs.Failures {
-		i, _ := slices.BinarySearchFunc(r.probes, int(failure.Row)+1, func(p probe, end int) int { return p.end - end })
+		i, _ := slices.BinarySearchFunc(r.probes, int(failure.Row)+1, func(p prober, end int) int { return p.end - end })
 		if p := &r.probes[i]; !p.failed {
 			reject := vector.Reject{Record: -1, Err: failure.Err, Retraction: p.sign < 0}
 			if len(r.batch.Records) > 0 {
@@ -256,7 +256,7 @@ func (j *Join) settle() {
 }
 
 // match gives what follows from p's meeting a row of the other side, or leaving it.
-func (j *Join) match(p *probe, c candidate) {
+func (j *Join) match(p *prober, c candidate) {
 	port := j.round.port
 	other, flips, eager := &j.sides[1-port], p.flips, j.plan.Emit == planner.EmitChanges
 	if j.condition != nil && other.tracked {

@@ -30,7 +30,7 @@ func randomJoin(random *rand.Rand, emit planner.Emit) joinCase {
 }
 
 func (c joinCase) plan(t testing.TB) *planner.Join {
-	n := &planner.Join{ID: "pairs", Left: inputOf(c.streams[0]), Right: inputOf(c.streams[1]), Kind: c.kind, Emit: c.emit, Interval: c.interval}
+	n := &planner.Join{ID: "pairs", Left: tupleInput(c.streams[0]), Right: tupleInput(c.streams[1]), Kind: c.kind, Emit: c.emit, Interval: c.interval}
 	if c.emit == planner.EmitChanges && (c.streams != [2]types.Stream{} || c.kind != planner.InnerJoin && c.kind != planner.SemiJoin) {
 		n.Stream = types.Retracting
 	}

@@ -40,7 +40,7 @@ func TestOverGivesEachRowTheAggregatesOfItsFrame(t *testing.T) {
 				b.Offset = 0
 			}
 		}
-		plan := &planner.Over{Input: inputOf(types.AppendOnly), Partition: []int{kAt}, Order: []planner.SortKey{{Column: vAt, Descending: true}}}
+		plan := &planner.Over{Input: tupleInput(types.AppendOnly), Partition: []int{kAt}, Order: []planner.SortKey{{Column: vAt, Descending: true}}}
 		for _, function := range []string{"bit_xor", "min", "any_value", "last_value"} {
 			call := planner.AggregateCall{Function: function, Args: []int{idAt}, Filter: -1, Type: types.Of(types.Int8)}
 			plan.Calls = append(plan.Calls, planner.OverCall{AggregateCall: call, Frame: frame})

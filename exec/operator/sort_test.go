@@ -14,7 +14,7 @@ import (
 
 func TestSortIsStableInMemoryAndOnDisk(t *testing.T) {
 	seeded(t, 40, func(t *testing.T, random *rand.Rand) {
-		plan := &planner.Sort{Input: inputOf(types.AppendOnly), Top: []int64{-1, 0, 7}[random.IntN(3)]}
+		plan := &planner.Sort{Input: tupleInput(types.AppendOnly), Top: []int64{-1, 0, 7}[random.IntN(3)]}
 		plan.Properties = *plan.Input.Props()
 		for _, c := range []int{kAt, vAt} {
 			plan.Keys = append(plan.Keys, planner.SortKey{Column: c, Descending: random.IntN(2) == 0, NullsFirst: random.IntN(2) == 0})

@@ -139,7 +139,7 @@ func (s *sorter) spill() (err error) {
 		s.arena = append(append(s.arena[:0], s.prefix...), r.data[:r.split]...)
 		s.store.Set(s.arena, r.data[r.split:])
 	}
-	s.rows, s.cursor = nil, s.prefix
+	s.rows, s.size, s.cursor = nil, 0, s.prefix
 	return nil
 }
 

@@ -77,8 +77,8 @@ func plannedAs[N planner.Node](t testing.TB, text string) N {
 	}
 }
 
-// inputOf returns a node that gives the tuples of a table.
-func inputOf(stream types.Stream) planner.Node {
+// tupleInput returns a node that gives the tuples of a table.
+func tupleInput(stream types.Stream) planner.Node {
 	n := &planner.Values{}
 	n.Stream = stream
 	for i, kind := range []types.Kind{types.Int8, types.Int8, types.Int8, types.Timestamp} {
