@@ -16,6 +16,8 @@ type Bags struct {
 	pages   *Map[page]
 	compare func(a, b []byte) int
 	key     []byte
+	hashes  []int64
+	roots   []*page
 }
 
 // NewBags adds bags to s. Items that compare as equal are the same item.

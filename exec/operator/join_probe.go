@@ -81,6 +81,9 @@ func (j *Join) gather(out *Batch) {
 			if full && r.batch.Kind(r.next) != vector.UpdateAfter {
 				return
 			}
+			if r.next%prefetchRun == 0 {
+				j.prefetch()
+			}
 			var counts bool
 			if p, counts = j.admit(r.next, out); !counts {
 				continue
@@ -91,6 +94,21 @@ func (j *Join) gather(out *Batch) {
 		if r.probes = append(r.probes, p); !p.complete {
 			return
 		}
+	}
+}
+
+const prefetchRun = 64
+
+// prefetch readies the bags that the next rows will use.
+func (j *Join) prefetch() {
+	r := &j.round
+	keys := r.batch.Cols[len(j.sides[r.port].columns)]
+	r.stored = r.stored[:0]
+	for row := r.next; row < min(r.next+prefetchRun, r.batch.Len); row++ {
+		r.stored = append(r.stored, keys.Bytes(row))
+	}
+	if j.sides[1-r.port].rows.Prefetch(r.stored); !r.last {
+		j.sides[r.port].rows.Prefetch(r.stored)
 	}
 }
 

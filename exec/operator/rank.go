@@ -40,13 +40,15 @@ type Rank struct {
 	// drained is set once the input has ended and every partition is closed.
 	drained bool
 
-	out           rankOutput
-	touched       []rankTouch
-	before, after []rankedItem
-	surplus       [][]byte
-	slots         []keyed.Slot
-	added         []int32
-	scratch       []byte
+	out             rankOutput
+	touched         []rankTouch
+	before, after   []rankedItem
+	surplus, wanted [][]byte
+	slots           []keyed.Slot
+	added           []int32
+	scratch         []byte
+	// read keeps the loads of prefetch from being optimized away.
+	read int
 }
 
 // rankPartition is what a Rank knows of a partition.

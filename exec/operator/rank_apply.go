@@ -59,7 +59,7 @@ func (r *Rank) runLength(most int) int {
 
 // apply applies rows of a batch until they or the room for their effect run out.
 func (r *Rank) apply(in *Batch) {
-	const run = 256
+	const run = 128
 	r.touched, r.before = r.touched[:0], r.before[:0]
 	for r.next < in.Len && len(r.before) < 4*r.batchSize {
 		start, end := r.next, min(r.next+r.runLength(run), in.Len)
@@ -69,6 +69,7 @@ func (r *Rank) apply(in *Batch) {
 		keys, hashes := *in.Cols[len(r.columns)], *in.Cols[len(r.columns)+1]
 		keys.Offsets, hashes.Ints = keys.Offsets[start:end+1], hashes.Ints[start:end]
 		r.slots, r.added = r.partitions.AddAll(&keys, &hashes, r.slots[:0], r.added[:0])
+		r.prefetch(in, start)
 		for i, slot := range r.slots {
 			r.applyRow(in, start+i, slot)
 		}
@@ -82,6 +83,31 @@ func (r *Rank) apply(in *Batch) {
 			r.compare(p, t)
 		}
 	}
+}
+
+// prefetch reads what the rows from start on will, in loops whose cache misses overlap.
+func (r *Rank) prefetch(in *Batch, start int) {
+	read := 0
+	for _, slot := range r.slots {
+		p := r.partitions.At(slot)
+		read += len(p.data) + p.touch
+	}
+	for _, slot := range r.slots {
+		if data := r.partitions.At(slot).data; len(data) > 0 {
+			read += int(data[0]) + int(data[len(data)-1])
+		}
+	}
+	if r.read = read; r.single {
+		return
+	}
+	keys, orders := in.Cols[len(r.columns)], in.Cols[len(r.columns)+2]
+	r.wanted = r.wanted[:0]
+	for i, slot := range r.slots {
+		if p := r.partitions.At(slot); !r.appendOnly || !p.full || r.beats(orders.Bytes(start+i), p.data[:p.split]) {
+			r.wanted = append(r.wanted, keys.Bytes(start+i))
+		}
+	}
+	r.items.Prefetch(r.wanted)
 }
 
 func (r *Rank) applyRow(in *Batch, i int, slot keyed.Slot) {

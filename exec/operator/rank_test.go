@@ -226,7 +226,7 @@ func TestRankForgetsAPartitionAfterTheTTL(t *testing.T) {
 
 func BenchmarkRank(b *testing.B) {
 	for name, c := range map[string][2]string{
-		"keep first": {"", "= 1"}, "keep last": {"ORDER BY t DESC", "= 1"}, "top 10": {"ORDER BY v DESC", "<= 10"},
+		"keep first": {"", "= 1"}, "keep last": {"ORDER BY t DESC", "= 1"}, "top 3": {"ORDER BY v DESC", "<= 3"},
 	} {
 		b.Run(name, func(b *testing.B) {
 			const batchSize, partitions = 2048, 100_000
