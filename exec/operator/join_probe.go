@@ -97,6 +97,7 @@ func (j *Join) gather(out *Batch) {
 	}
 }
 
+// prefetchRun is how many rows have their state read ahead together.
 const prefetchRun = 64
 
 // prefetch readies the bags that the next rows will use.

@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/asofdb/asof/exec/keyed"
 	"github.com/asofdb/asof/exec/vector"
@@ -59,10 +60,9 @@ func (r *Rank) runLength(most int) int {
 
 // apply applies rows of a batch until they or the room for their effect run out.
 func (r *Rank) apply(in *Batch) {
-	const run = 128
 	r.touched, r.before = r.touched[:0], r.before[:0]
 	for r.next < in.Len && len(r.before) < 4*r.batchSize {
-		start, end := r.next, min(r.next+r.runLength(run), in.Len)
+		start, end := r.next, min(r.next+r.runLength(prefetchRun), in.Len)
 		if in.Kind(end-1) == vector.UpdateBefore {
 			end++
 		}
@@ -75,18 +75,26 @@ func (r *Rank) apply(in *Batch) {
 		}
 		r.next = end
 	}
-	for _, t := range r.touched {
-		p := r.partitions.At(t.slot)
-		if p.touch = 0; r.single {
-			r.replace(p, in, t.cause)
-		} else {
-			r.compare(p, t)
+	for run := range slices.Chunk(r.touched, prefetchRun) {
+		r.slots, r.wanted = r.slots[:0], r.wanted[:0]
+		for _, t := range run {
+			r.slots, r.wanted = append(r.slots, t.slot), append(r.wanted, in.Cols[len(r.columns)].Bytes(t.cause))
+		}
+		r.prefetchPartitions()
+		r.items.Prefetch(r.wanted)
+		for _, t := range run {
+			p := r.partitions.At(t.slot)
+			if p.touch = 0; r.single {
+				r.replace(p, in, t.cause)
+			} else {
+				r.compare(p, t)
+			}
 		}
 	}
 }
 
-// prefetch reads what the rows from start on will, in loops whose cache misses overlap.
-func (r *Rank) prefetch(in *Batch, start int) {
+// prefetchPartitions reads the values of slots, in loops whose cache misses overlap.
+func (r *Rank) prefetchPartitions() {
 	read := 0
 	for _, slot := range r.slots {
 		p := r.partitions.At(slot)
@@ -97,7 +105,12 @@ func (r *Rank) prefetch(in *Batch, start int) {
 			read += int(data[0]) + int(data[len(data)-1])
 		}
 	}
-	if r.read = read; r.single {
+	r.read = read
+}
+
+// prefetch reads what the rows from start on will.
+func (r *Rank) prefetch(in *Batch, start int) {
+	if r.prefetchPartitions(); r.single {
 		return
 	}
 	keys, orders := in.Cols[len(r.columns)], in.Cols[len(r.columns)+2]
