@@ -48,7 +48,7 @@ type Join struct {
 	results []joinResult
 
 	marks Watermarks
-	// watermark is the least of both sides', and announced the last that the output has followed.
+	// watermark is the earliest time that a row of either side can still have, and announced the last that the output has followed.
 	watermark, announced int64
 	seen                 Moment
 	// drained is set once both sides have ended and every timer has gone off.
@@ -69,7 +69,9 @@ type joinSide struct {
 	// In an interval join, a row's matches are from lower to upper after its value in the time column.
 	time         int
 	lower, upper int64
-	taken        int64
+	// beyond is 1 if that column is the end of a window, which for a row that is on time is past the watermark and not at it.
+	beyond int64
+	taken  int64
 }
 
 // NewJoin returns the operator for a node.
@@ -95,6 +97,11 @@ func NewJoin(plan *planner.Join, env Env) (_ Operator, err error) {
 	if in := plan.Interval; in != nil {
 		left.time, left.lower, left.upper = in.LeftTime, in.Lower, in.Upper
 		right.time, right.lower, right.upper = in.RightTime, -in.Upper, -in.Lower
+		for port, input := range plan.Inputs() {
+			if s := &j.sides[port]; !input.Props().Columns[s.time].Watermarked {
+				s.beyond = 1
+			}
+		}
 	}
 	if plan.Condition != nil {
 		j.tested = make([]bool, len(left.columns)+len(right.columns))
@@ -159,7 +166,9 @@ func (j *Join) Pull(in Inputs) (*Batch, error) {
 		out.Seen = in.Now
 	}
 	if r := &j.round; r.batch != nil && r.next == r.batch.Len && len(j.results) == 0 {
-		j.marks.Note(r.port, r.batch.Watermark)
+		if r.batch.Watermark != vector.NoTime {
+			j.marks.Note(r.port, shifted(r.batch.Watermark, j.sides[r.port].beyond))
+		}
 		j.sides[r.port].queue.Pop().Release()
 		r.batch = nil
 		j.advance(in)

@@ -55,7 +55,8 @@ func (j *Join) free(in Inputs, out *Batch) bool {
 		return false
 	}
 	j.announced = j.watermark
-	out.Watermark = shifted(j.watermark, -max(j.sides[leftPort].upper, j.sides[rightPort].upper, 0))
+	left, right := &j.sides[leftPort], &j.sides[rightPort]
+	out.Watermark = shifted(shifted(j.watermark, -max(left.upper, right.upper, 0)), -max(left.beyond, right.beyond))
 	return true
 }
 

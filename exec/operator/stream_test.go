@@ -82,7 +82,7 @@ func tupleInput(stream types.Stream) planner.Node {
 	n := &planner.Values{}
 	n.Stream = stream
 	for i, kind := range []types.Kind{types.Int8, types.Int8, types.Int8, types.Timestamp} {
-		n.Columns = append(n.Columns, planner.Column{Name: fmt.Sprint("c", i), Type: types.Of(kind)})
+		n.Columns = append(n.Columns, planner.Column{Name: fmt.Sprint("c", i), Type: types.Of(kind), Watermarked: i == tAt})
 	}
 	return n
 }
