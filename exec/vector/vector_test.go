@@ -130,5 +130,5 @@ func TestAnUpdateThatLosesAHalfBecomesADeleteOrAnInsert(t *testing.T) {
 	require.Equal(t, []int64{0, 3, 4, 5}, b.Cols[0].Ints)
 	require.Equal(t, []Change{{Kind: Delete}, {Kind: Insert}, {Kind: UpdateBefore}, {Kind: UpdateAfter}}, b.Changes)
 	require.Equal(t, []int32{10, 13, 14, 15}, b.Records)
-	require.Equal(t, []Reject{{11, second}, {12, first}}, b.Rejects)
+	require.Equal(t, []Reject{{Record: 11, Err: second}, {Record: 12, Err: first, Retraction: true}}, b.Rejects)
 }
