@@ -28,9 +28,10 @@ func jsonDelete(c *scalar.Call) kernel {
 			if key == nil {
 				name = value
 			}
-			if t.Kind == types.Text {
+			switch t.Kind {
+			case types.Text:
 				keep = !isString(name, args[1].bytes(i))
-			} else if t.Kind == types.Array {
+			case types.Array:
 				keep = eachElement(t, args[1].items(i), func(x types.Value) bool { return x.Null || !isString(name, x.Bytes) })
 			}
 			if keep {
