@@ -65,6 +65,8 @@ func writeNumber(c *scalar.Call) kernel {
 		start := len(dst)
 		if t.Layout() == types.FloatLayout {
 			dst = appendFixed(dst, t, args[0].float(i), p.Scale)
+		} else if text := args[0].bytes(i); !isFinite(text) {
+			dst = appendPlaces(append(dst, text...), p.Scale)
 		} else if dst, err = appendAtScale(dst, args[0].bytes(i), int32(min(p.Scale, types.MaxNumericScale))); err != nil {
 			return dst, err
 		}
@@ -72,14 +74,20 @@ func writeNumber(c *scalar.Call) kernel {
 	})
 }
 
+// appendPlaces gives NaN or Infinity a fraction, whose places show if the word does not fit.
+func appendPlaces(dst []byte, n int) []byte {
+	return append(append(dst, '.'), bytes.Repeat([]byte("0"), n)...)
+}
+
 // appendFixed writes a float with scale digits after its point, or as many as its type is sure of.
 func appendFixed(dst []byte, t types.Type, x float64, scale int) []byte {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return types.AppendText(dst, t, types.Value{Float: x})
-	}
 	sure := 15
 	if t.Kind == types.Float4 {
 		sure = 6
+	}
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		word := types.AppendText(dst, t, types.Value{Float: x})
+		return appendPlaces(word, min(scale, max(sure-len(bytes.TrimPrefix(word[len(dst):], minus)), 0)))
 	}
 	whole := bytes.TrimPrefix(strconv.AppendFloat(dst, x, 'f', 0, 64)[len(dst):], minus)
 	return strconv.AppendFloat(dst, x, 'f', min(scale, max(sure-len(whole), 0)), 64)

@@ -47,7 +47,7 @@ func numberEntries() []entry {
 		describe("scale(x), min_scale(x), trim_scale(x)", "How many digits follow the point, how many need to, and `x` with only those",
 			row("scale", "numeric_scale", int4, numeric).total(), row("min_scale", "numeric_min_scale", int4, numeric).total(),
 			row("trim_scale", "numeric_trim_scale", numeric, numeric).total()),
-		describe("width_bucket(x, low, high, count)", "Which of `count` equal buckets holds `x`; 0 or `count + 1` outside them",
+		describe("width_bucket(x, low, high, count)", "Which of `count` equal buckets holds `x`; 0 or `count + 1` outside them. It stays right where Postgres 15 rounds or overflows",
 			row("width_bucket", "float_bucket", int4, float8, float8, float8, int4), row("width_bucket", "numeric_bucket", int4, numeric, numeric, numeric, int4)),
 		describe("a & b, a | b, a # b, ~a, a << n, a >> n", "Bitwise and, or, exclusive or, not, and shifts", totals(each(integers, func(k types.Kind) []*Function {
 			return []*Function{

@@ -115,6 +115,8 @@ func (p *Picture) Append(dst, number []byte) []byte {
 	w.whole, w.fraction, _ = bytes.Cut(number, []byte("."))
 	if w.showsPoint = p.Scale > 0 && w.whole[0] <= '9'; len(w.whole) > p.Whole {
 		w.whole, w.fraction, w.showsPoint = bytes.Repeat([]byte("#"), p.Whole), bytes.Repeat([]byte("#"), len(w.fraction)), true
+	} else if !w.showsPoint {
+		w.fraction = nil
 	}
 	if p.unpadded {
 		w.fraction = w.fraction[:max(len(bytes.TrimRight(w.fraction, "0")), min(p.lastZero+1-p.Whole, len(w.fraction)))]
