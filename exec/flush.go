@@ -253,11 +253,12 @@ func (j *Job) moveFacts(f *flush) (awaited []*source, moved bool) {
 // and those whose facts come out of other state. Each takes the flush another round.
 func (j *Job) flushRounds() (n int) {
 	for _, s := range j.stages {
-		if _, ok := s.op.(*operator.TemporalJoin); !ok {
+		join, ok := s.op.(*operator.TemporalJoin)
+		if !ok {
 			continue
 		}
 		_, chained := s.inputs[0].op.(*operator.TemporalJoin)
-		if s.dimension().plan.Table.Policy.MissWait > 0 || s.inputs[0].source == nil && !chained {
+		if join.Parks() || s.inputs[0].source == nil && !chained {
 			n++
 		}
 	}
@@ -273,11 +274,11 @@ func (f *flush) passed(s *stage, waived operator.Moment) (awaited []*source, pas
 	}
 	switch held := s.status.Hold != operator.NotHeld; {
 	case s.status.Parked > 0 && s.status.Due <= max(f.through, waived):
-		return []*source{s.dimension()}, false
+		return s.dimensions(), false
 	case held && f.leaves(s):
 		return nil, true
 	case held && (s.status.Oldest <= f.through || f.unread(s)):
-		return []*source{s.dimension()}, false
+		return s.dimensions(), false
 	case s.status.Oldest != 0 && s.status.Oldest <= f.through, len(s.inputs) == 0 && !s.status.Ended:
 		return nil, false
 	}

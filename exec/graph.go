@@ -34,6 +34,8 @@ type stage struct {
 	port       int
 	// ofDimension is set if the rows end up in the dimension of a temporal join.
 	ofDimension bool
+	// givesAtEnd is set in a one-off plan, whose operators may give nothing until their inputs have ended.
+	givesAtEnd bool
 	// status is what op said after the last step.
 	status operator.Status
 	ports  []operator.Progress
@@ -182,7 +184,7 @@ func (j *Job) addSource(scan *planner.Scan) (*stage, error) {
 
 // addOperator adds a stage. Its id is empty if it has no state that outlives the attempt.
 func (j *Job) addOperator(id string, op operator.Operator, inputs ...*stage) (*stage, error) {
-	s := &stage{op: op, inputs: inputs, ports: make([]operator.Progress, len(inputs))}
+	s := &stage{op: op, inputs: inputs, givesAtEnd: j.spec.Plan.OneOff, ports: make([]operator.Progress, len(inputs))}
 	for port, input := range inputs {
 		input.next, input.port = s, port
 	}

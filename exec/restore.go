@@ -59,11 +59,14 @@ func (j *Job) begin(ctx context.Context, from *checkpoint.Contents) error {
 		return mismatch("the query has no use for the state of %s", quoted(fit.unclaimed)).
 			Hint("Keep the tables and their aliases as they were, or to discard that state, SET '%s' = 'true'.", config.IgnoreUnclaimedState.Name())
 	}
+	if err := checkNewState(j.spec.Plan.Root, fit.missing); err != nil {
+		return err
+	}
 	if err := j.restoreParts(fit); err != nil {
 		return err
 	}
 	for _, id := range fit.unclaimed {
-		for _, prefix := range [][]byte{operator.Keyspace(id), operator.ParkingKeyspace(id)} {
+		for _, prefix := range [][]byte{operator.Keyspace(id), operator.ParkingKeyspace(id), operator.RecallKeyspace(id)} {
 			j.store.DeleteRange(prefix, state.PrefixEnd(prefix))
 		}
 	}

@@ -168,16 +168,13 @@ func (j *Job) tend(s *stage) (unblocked bool) {
 	j.checkpoints.dirty = j.checkpoints.dirty || s.status.Changed
 	j.wakeAt(s.status.Wake)
 	if s.status.Hold != operator.NotHeld && j.pace != paused {
-		j.wakeAt(s.dimension().askBy(s.status.Needs))
+		j.askDimension(s, s.status.Needs)
 	}
 	if s.status.Parked > 0 && j.pace != paused {
-		j.wakeAt(s.dimension().askBy(s.status.Due))
+		j.askDimension(s, s.status.Due)
 	}
 	return before.Full && !s.status.Full || before.Blocked != s.status.Blocked || before.Ended != s.status.Ended
 }
-
-// dimension returns the source on a join's second port.
-func (s *stage) dimension() *source { return s.inputs[1].source }
 
 func (j *Job) inputs(s *stage) operator.Inputs {
 	for port, input := range s.inputs {
@@ -191,6 +188,9 @@ func (s *stage) progress() operator.Progress {
 		return s.source.progress()
 	}
 	p := operator.Progress{Ended: s.status.Ended}
+	if s.ofDimension {
+		p.Current, p.MidTransaction = s.currency()
+	}
 	if s.status.Oldest != 0 || s.status.Parked > 0 {
 		return p
 	}

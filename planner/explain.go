@@ -76,6 +76,9 @@ func (e *explainer) describe(n Node) (title string, details []string) {
 		}
 		return fmt.Sprintf("Normalize [%s]", n.ID), nil
 	case *TemporalJoin:
+		if n.Every {
+			return fmt.Sprintf("Time travel [%s]", n.ID), e.describeJoin(n)
+		}
 		if n.Left {
 			return fmt.Sprintf("Left temporal join [%s]", n.ID), e.describeJoin(n)
 		}
@@ -113,12 +116,22 @@ func (e *explainer) describeJoin(n *TemporalJoin) []string {
 	for i, k := range n.DimensionKey {
 		keys[i] += " = " + scalar.Format(k, dimension)
 	}
-	details := []string{"key: " + commas(keys)}
+	var details []string
+	switch {
+	case n.Every:
+	case n.RowKey != nil:
+		details = append(details, "key: "+commas(keys)+", which several rows may have")
+	default:
+		details = append(details, "key: "+commas(keys))
+	}
+	if n.Stream != types.AppendOnly {
+		details = append(details, "changing facts: each is remembered with the version that it got")
+	}
 	if n.Condition != nil {
 		details = append(details, "condition: "+scalar.Format(n.Condition, labels(n)))
 	}
 	details = append(details, "fetch: "+listOrNothing(pick(dimension, n.Fetch)))
-	switch wait := n.Dimension.Table.Policy.MissWait; {
+	switch wait := n.Policy.MissWait; {
 	case wait == 0 || e.oneOff:
 	case wait == Forever:
 		details = append(details, "absent key: the fact is parked, without limit")
@@ -133,7 +146,7 @@ func (e *explainer) describeJoin(n *TemporalJoin) []string {
 		version += ", the time of the change"
 	}
 	at := scalar.Format(n.Time, fact)
-	policy := n.Dimension.Table.Policy
+	policy := n.Policy
 	return append(details, "as of: "+at+", against "+version, "wait: "+e.wait(policy.MaxWait), "history: "+e.history(n, at))
 }
 
@@ -148,7 +161,7 @@ func (e *explainer) wait(most time.Duration) string {
 }
 
 func (e *explainer) history(n *TemporalJoin, at string) string {
-	switch kept := n.Dimension.Table.Policy.History; {
+	switch kept := n.Policy.History; {
 	case e.oneOff:
 		return "kept until the query ends"
 	case !n.Prunes:

@@ -87,21 +87,20 @@ func (b *binder) separated(root Node) Node {
 		}
 		taken[*id] = true
 	}
-	ownScan := func(scan Scan) *Scan {
-		own(&scan.ID)
-		return &scan
-	}
-	return transform(root, func(n Node) Node {
+	var separate func(Node) Node
+	separate = func(n Node) Node {
 		switch n := n.(type) {
 		case *Scan:
-			return ownScan(*n)
+			scan := *n
+			own(&scan.ID)
+			return &scan
 		case *Values:
 			values := *n
 			own(&values.ID)
 			return &values
 		case *TemporalJoin:
 			own(&n.ID)
-			n.Dimension = ownScan(*n.Dimension)
+			n.Dimension = transform(n.Dimension, separate)
 		case *Normalize:
 			own(&n.ID)
 		case *Aggregate:
@@ -114,7 +113,8 @@ func (b *binder) separated(root Node) Node {
 			own(&n.ID)
 		}
 		return n
-	})
+	}
+	return transform(root, separate)
 }
 
 // withWatermarks keeps the watermarks of the scans below n only where a node has a use for them.

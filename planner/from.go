@@ -44,9 +44,12 @@ func (b *binder) from(e ast.TableExpr) (relation, error) {
 
 // named reads a table, a view or a query of a WITH clause.
 func (b *binder) named(ref *ast.TableRef) (relation, error) {
+	if ref.AsOf != nil {
+		return b.timeTravel(ref)
+	}
 	if r, ok := b.commonTable(ref.Name); ok {
-		if ref.AsOf != nil || len(ref.Options) > 0 {
-			return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "WITH query %q takes neither options nor FOR SYSTEM_TIME AS OF", ref.Name).
+		if len(ref.Options) > 0 {
+			return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "WITH query %q takes no options", ref.Name).
 				At(ref.Pos).Hint("Put them on a table in it.")
 		}
 		r.scope = slices.Clone(r.scope)
@@ -59,9 +62,6 @@ func (b *binder) named(ref *ast.TableRef) (relation, error) {
 	switch {
 	case err != nil:
 		return relation{}, err
-	case ref.AsOf != nil:
-		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "FOR SYSTEM_TIME AS OF is supported only on the right side of a join").
-			At(ref.AsOf.Position()).Hint("Write FROM facts JOIN %s FOR SYSTEM_TIME AS OF time ON condition.", ref.Name)
 	case t.Kind == View:
 		return b.view(t, ref)
 	}

@@ -24,7 +24,7 @@ func (b *binder) join(e *ast.Join) (relation, error) {
 	kind := joinKinds[e.Kind]
 	switch right := e.Right.(type) {
 	case *ast.TableRef:
-		if right.AsOf != nil {
+		if right.AsOf != nil && !b.travels(e, right) {
 			return b.temporalJoin(e, left, right)
 		}
 	case *ast.TableFunction:

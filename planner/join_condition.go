@@ -74,36 +74,42 @@ func mergeColumn(name ast.Ident, kind ast.JoinKind, left, right scope) (merged b
 	return merged, equal, err
 }
 
-// takeKeys finds, for each column of the dimension's key, a condition that equates
-// it with a value of the fact, whose columns are the first of the joined row. The
-// conditions that are left become n.Condition.
-func (n *TemporalJoin) takeKeys(conditions []scalar.Expr, factColumns int, e *ast.Join) error {
-	var missing []string
-	for _, key := range n.Dimension.Key {
-		column := n.Dimension.Columns[key]
-		var fact scalar.Expr
-		i := slices.IndexFunc(conditions, func(c scalar.Expr) bool {
-			fact = equatedWith(c, factColumns+key, factColumns)
-			return fact != nil
-		})
-		if i < 0 {
-			missing = append(missing, n.Dimension.Alias+"."+column.Name)
-			continue
+// takeKeys finds the conditions that equate a column of the dimension with a value of
+// the fact, whose columns are the first of the joined row: those on the whole
+// primary key, or else all that there are. The rest are added to n.Condition.
+func (n *TemporalJoin) takeKeys(conditions []scalar.Expr, factColumns int, names scope, e *ast.Join) error {
+	dimension, primary := n.Dimension.Props(), n.RowKey
+	find := func(column int) int {
+		return slices.IndexFunc(conditions, func(c scalar.Expr) bool { return equatedWith(c, factColumns+column, factColumns) != nil })
+	}
+	unequated := func(column int) bool { return find(column) < 0 }
+	columns := slices.DeleteFunc(upTo(len(dimension.Columns)), unequated)
+	if !slices.ContainsFunc(primary, unequated) {
+		columns, n.RowKey = primary, nil
+	}
+	if len(columns) == 0 {
+		var key []string
+		for _, named := range names {
+			if c, ok := named.value.(*scalar.Column); ok && slices.Contains(primary, c.Index-factColumns) {
+				key = append(key, named.table+"."+named.name)
+			}
 		}
-		factKey, dimensionKey, err := scalar.JoinKey(fact, &scalar.Column{Index: key, T: column.Type})
+		err := sqlerr.New(sqlerr.FeatureNotSupported, "temporal join on %q needs a column of it to be equated", n.Name).At(e.Pos)
+		if len(key) < len(primary) {
+			return err.Hint("Add to ON, with AND, a condition that equates a value of the facts with a bare column.")
+		}
+		return err.Hint("Add to ON, with AND, a condition that equates a value of the facts with a bare column, such as its primary key: %s.", commas(key))
+	}
+	for _, column := range columns {
+		i := find(column)
+		factKey, dimensionKey, err := scalar.JoinKey(equatedWith(conditions[i], factColumns+column, factColumns), dimension.reference(column))
 		if err != nil {
 			return sqlerr.From(err).At(e.Pos)
 		}
 		n.FactKey, n.DimensionKey = append(n.FactKey, factKey), append(n.DimensionKey, dimensionKey)
 		conditions = slices.Delete(slices.Clone(conditions), i, i+1)
 	}
-	if len(missing) > 0 {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "temporal join on %q needs its whole primary key", n.Dimension.Table.Name).At(e.Pos).
-			Hint("Add to ON, with AND, a condition that equates a value of the facts with the bare column: %s.", commas(missing))
-	}
-	if len(conditions) > 0 {
-		n.Condition = scalar.And(conditions)
-	}
+	n.Condition = scalar.And(append(scalar.Conjuncts(n.Condition), conditions...))
 	return nil
 }
 

@@ -63,14 +63,21 @@ func (n Normalize) over(input Node) *Normalize {
 	return &n
 }
 
-// over returns a copy of n on other facts. A fact gives at most one row, so the
+// over returns a copy of n on other facts. If a fact gives at most one row, the
 // facts' key is the join's.
 func (n TemporalJoin) over(fact Node) *TemporalJoin {
 	n.Fact, n.Properties = fact, *fact.Props()
 	n.Columns = slices.Clone(n.Columns)
 	for _, i := range n.Fetch {
-		c := n.Dimension.Columns[i]
+		c := n.Dimension.Props().Columns[i]
 		n.Columns = append(n.Columns, Column{Name: c.Name, Type: c.Type})
+	}
+	if n.RowKey != nil {
+		in, own := fact.Props(), positions(n.RowKey, n.Fetch)
+		n.Key, n.spareKey, n.Single = nil, nil, false
+		if own != nil && (in.Single || len(in.Key) > 0) {
+			n.Key = slices.Concat(in.Key, mapColumns(own, func(c int) int { return len(in.Columns) + c }))
+		}
 	}
 	return &n
 }

@@ -138,16 +138,26 @@ const (
 type TemporalJoin struct {
 	Properties
 	ID string
-	// Fact is append-only.
+	// Fact may be retracting. A retraction is then given what its row was.
 	Fact Node
-	// Dimension outputs every declared column of its table, whatever the query
-	// uses, except those defined by PROCTIME().
-	Dimension *Scan
-	Left      bool
-	// FactKey is over the fact and DimensionKey over the dimension, in the order
-	// of the primary key. Each pair has one type. A fact whose value does not
-	// fit that type gets NULL, not an error.
+	// Dimension is a scan of every declared column of a table, whatever the query
+	// uses, except those defined by PROCTIME(). For a plain view it is a query with no
+	// temporal join in it. By event time that has only filters and projections over its scan.
+	Dimension Node
+	// Name is that of the dimension's table or view.
+	Name   string
+	Policy Policy
+	Left   bool
+	// FactKey is over the fact, and DimensionKey is columns of the dimension. Each pair
+	// has one type. A fact whose value does not fit that type gets NULL, not an error.
 	FactKey, DimensionKey []scalar.Expr
+	// RowKey is nil if DimensionKey is the dimension's primary key, in its order.
+	// Otherwise it lists that key's columns, and a fact may find several rows.
+	RowKey []int
+	// NullKeys is set if the primary key may hold NULL, as a view's can.
+	NullKeys bool
+	// Every is set in a one-off plan that has one fact with no columns, and no keys. It finds every row.
+	Every bool
 	// Time is the timestamp after AS OF, over the fact. It is nil for processing time.
 	Time scalar.Expr
 	// VersionTime is the dimension's watermark column, if Time is set.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/asofdb/asof/planner/scalar"
+	"github.com/asofdb/asof/sql/types"
 )
 
 // pruneColumns stops decoding, computing, queueing and fetching the columns that
@@ -137,7 +138,14 @@ func pruneBelow(n Node, needed []int) (Node, []int) {
 
 func pruneJoin(n TemporalJoin, needed []int) (Node, []int) {
 	kept := union(needed, columnsOf(n.FactKey...), columnsOf(n.Time, n.Condition))
-	width := len(n.Fact.Props().Columns)
+	in := n.Fact.Props()
+	width := len(in.Columns)
+	// A retraction must be told from those of other facts, which may have got other versions.
+	if in.Stream != types.AppendOnly && len(in.Key) > 0 {
+		kept = union(kept, in.Key)
+	} else if in.Stream != types.AppendOnly {
+		kept = union(kept, upTo(width))
+	}
 	facts, _ := slices.BinarySearch(kept, width)
 	var fetch []int
 	for _, c := range kept[facts:] {

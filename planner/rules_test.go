@@ -65,7 +65,6 @@ func checkContract(t require.TestingT, plan *Plan, text string) {
 			require.NotEqual(t, OnErrorDefault, n.OnError, text)
 			require.True(t, n.Stream != types.Upserting || len(n.Key) > 0, text)
 			if n.Dimension {
-				require.Equal(t, n.Table.Physical(), n.Read, text)
 				require.Equal(t, n.History, n.Watermark != nil, text)
 			}
 			ids = append(ids, n.ID)
@@ -80,16 +79,23 @@ func checkContract(t require.TestingT, plan *Plan, text string) {
 		case *Normalize:
 			ids = append(ids, n.ID)
 		case *TemporalJoin:
-			fact, dimension := n.Fact.Props(), n.Dimension.Types()
-			require.Equal(t, types.AppendOnly, fact.Stream, text)
+			fact, dimension := n.Fact.Props(), n.Dimension.Props().Types()
+			require.Contains(t, []types.Stream{types.AppendOnly, types.Retracting}, fact.Stream, text)
 			require.Equal(t, over(fact.Types(), n.FactKey...), over(dimension, n.DimensionKey...), text)
-			require.Equal(t, n.Dimension.Key, slices.Concat(eachOf(n.DimensionKey, scalar.Columns)...), text)
+			key := n.RowKey
+			if key == nil {
+				key = slices.Concat(eachOf(n.DimensionKey, scalar.Columns)...)
+			}
+			if scan, ok := n.Dimension.(*Scan); ok && len(scan.Table.Key) > 0 {
+				require.Equal(t, scan.Key, key, text)
+				require.Equal(t, scan.Table.Physical(), scan.Read, text)
+			}
 			require.True(t, slices.IsSorted(n.Fetch), text)
 			require.Equal(t, own, append(fact.Types(), pick(dimension, n.Fetch)...), text)
 			over(own, n.Condition)
 			if n.Time != nil {
 				require.True(t, over(fact.Types(), n.Time)[0].IsTimestamp(), text)
-				require.True(t, n.Dimension.Columns[n.VersionTime].Watermarked, text)
+				require.True(t, n.Dimension.Props().Columns[n.VersionTime].Watermarked, text)
 			}
 			column, ok := n.Time.(*scalar.Column)
 			require.Equal(t, ok && fact.Columns[column.Index].Watermarked, n.Prunes, text)

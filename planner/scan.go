@@ -44,7 +44,7 @@ func (b *binder) table(ref *ast.TableRef, u use) (*Table, error) {
 		return t, nil
 	}
 	if t.Kind != StoredTable && t.Kind != ConnectorTable {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s %q takes no options", t.Kind, t.Name).At(ref.Options[0].Pos)
+		return t, checkViewOptions(t, ref, u)
 	}
 	for _, o := range ref.Options {
 		if o.Key == connectorKey || o.Key == retentionKey {
@@ -142,21 +142,4 @@ func (b *binder) onError(t *Table, changes bool) OnError {
 		return OnErrorFail
 	}
 	return OnErrorDeadLetter
-}
-
-// dimension reads the whole of a table, whatever the query uses of it.
-func (b *binder) dimension(t *Table, ref *ast.TableRef, history bool) (*Scan, error) {
-	stream, err := b.Catalog.Stream(t)
-	if err != nil {
-		return nil, sqlerr.From(err).At(ref.Pos)
-	}
-	alias := aliasOf(ref)
-	scan := Scan{ID: b.id("dimension", t, alias), Table: t, Alias: alias, Dimension: true, History: history, OnError: b.onError(t, true)}
-	scan.Stream = stream
-	return scan.reading(dimensionColumns(t), history), nil
-}
-
-// dimensionColumns lists the columns that a dimension's state holds.
-func dimensionColumns(t *Table) []int {
-	return slices.DeleteFunc(upTo(len(t.Columns)), func(c int) bool { return scalar.IsProctime(t.value(c)) })
 }

@@ -20,39 +20,24 @@ func (b *binder) temporalJoin(e *ast.Join, fact relation, ref *ast.TableRef) (re
 		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a temporal join cannot be a %s", e.Kind).At(e.Pos).
 			Hint("Use JOIN or LEFT JOIN, with the primary key of %s in ON.", ref.Name)
 	}
-	if _, ok := b.commonTable(ref.Name); ok {
-		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "WITH query %q cannot be the dimension of a temporal join", ref.Name).At(ref.Pos).
-			Hint("Make it a materialized view, and join that.")
-	}
-	t, err := b.table(ref, asDimension)
+	t, err := b.dimensionTable(ref)
 	if err != nil {
 		return relation{}, err
 	}
-	if err := checkSides(e, fact, t, ref); err != nil {
+	if err := checkJoinable(e, fact.scope, tableScope(t, aliasOf(ref))); err != nil {
 		return relation{}, err
 	}
-	n := TemporalJoin{ID: b.id("join", t, aliasOf(ref)), Left: e.Kind == ast.LeftJoin}
-	if n.Time, err = asOf(ref, fact.scope, t); err != nil {
+	time, err := asOf(ref, fact.scope, t)
+	if err != nil {
 		return relation{}, err
 	}
-	if n.Dimension, err = b.dimension(t, ref, n.Time != nil); err != nil {
-		return relation{}, err
-	}
-	n.Fetch = upTo(len(n.Dimension.Columns))
 	facts := fact.node.Props().Columns
-	if n.Time != nil {
-		n.VersionTime = slices.Index(n.Dimension.declared, t.Watermark.Column)
-		n.StampedByChange = stampedByChange(t)
-		column, ok := n.Time.(*scalar.Column)
-		n.Prunes = ok && facts[column.Index].Watermarked
-	}
-	right, err := dimensionScope(n.Dimension, len(facts))
+	n, right, err := b.newTemporalJoin(t, ref, time, len(facts))
 	if err != nil {
 		return relation{}, err
 	}
-	if _, err := (relation{scope: right}).renamed(aliasOf(ref), ref.Columns); err != nil {
-		return relation{}, err
-	}
+	column, ok := time.(*scalar.Column)
+	n.Left, n.Prunes = e.Kind == ast.LeftJoin, ok && !isParameter(column.Index) && facts[column.Index].Watermarked
 	names, conditions, err := b.joinConditions(e, fact.scope, right)
 	if err != nil {
 		return relation{}, err
@@ -60,38 +45,71 @@ func (b *binder) temporalJoin(e *ast.Join, fact relation, ref *ast.TableRef) (re
 	if err := b.refuseSubqueries(conditions, "the ON of a temporal join"); err != nil {
 		return relation{}, err
 	}
-	if err := n.takeKeys(conditions, len(facts), e); err != nil {
+	if err := n.takeKeys(conditions, len(facts), right, e); err != nil {
 		return relation{}, err
 	}
-	return relation{n.over(fact.node), names}, nil
+	joined := n.over(fact.node)
+	for _, value := range expressions(joined) {
+		if err := checkRepeatable(fact.node, value, e.Pos); err != nil {
+			return relation{}, err
+		}
+	}
+	return relation{joined, names}, b.checkSize(joined, e.Pos)
 }
 
-func checkSides(e *ast.Join, fact relation, t *Table, ref *ast.TableRef) error {
-	if err := checkJoinable(e, fact.scope, tableScope(t, aliasOf(ref))); err != nil {
-		return err
+// newTemporalJoin returns a join that has its dimension, with the whole key as RowKey, and the
+// dimension's names in a row where they follow some columns. The time is nil for processing time.
+func (b *binder) newTemporalJoin(t *Table, ref *ast.TableRef, time scalar.Expr, first int) (TemporalJoin, scope, error) {
+	alias := aliasOf(ref)
+	n := TemporalJoin{ID: b.id("join", t, alias), Name: t.Name, Time: time}
+	d, err := b.dimension(t, ref, time != nil)
+	if err != nil {
+		return n, nil, err
 	}
+	n.Dimension, n.Policy, n.RowKey, n.NullKeys, n.Fetch = d.node, d.policy, d.key, d.nullKeys, upTo(len(d.node.Props().Columns))
+	n.VersionTime, n.StampedByChange = d.versionTime, d.stamped
+	n.Condition = scalar.And(mapExprs(d.conditions, func(c scalar.Expr) scalar.Expr { return shift(c, first) }))
+	names, err := d.scope(t, alias, first)
+	if err == nil {
+		_, err = relation{scope: names}.renamed(alias, ref.Columns)
+	}
+	return n, names, err
+}
+
+// timeTravel reads a relation as it was at one time.
+func (b *binder) timeTravel(ref *ast.TableRef) (relation, error) {
+	if !b.oneOff {
+		return relation{}, sqlerr.New(sqlerr.FeatureNotSupported, "a job can use FOR SYSTEM_TIME AS OF only on the right side of a join").
+			At(ref.AsOf.Position()).Hint("Write FROM facts JOIN %s FOR SYSTEM_TIME AS OF time ON condition, or run the query once.", ref.Name)
+	}
+	t, err := b.dimensionTable(ref)
+	if err != nil {
+		return relation{}, err
+	}
+	time, err := asOf(ref, nil, t)
 	switch {
-	case t.Kind != StoredTable && t.Kind != ConnectorTable:
-		return sqlerr.New(sqlerr.FeatureNotSupported, "%s %q cannot be the dimension of a temporal join", t.Kind, t.Name).At(ref.Pos).
-			Hint("Join a stored table or a connector table.")
-	case len(t.Key) == 0:
-		return sqlerr.New(sqlerr.InvalidTableDefinition, "temporal join on %q needs a primary key, and the table has none", t.Name).At(ref.Pos).
-			Hint("Declare PRIMARY KEY (...) in the definition of %s, on the columns that ON equates.", t.Name)
-	case fact.node.Props().Stream == types.AppendOnly:
-		return nil
+	case err != nil:
+		return relation{}, err
+	case time == nil:
+		present := *ref
+		present.AsOf = nil
+		return b.named(&present)
+	case t.Kind <= ConnectorTable && (len(t.Key) == 0 || t.Watermark == nil):
+		return relation{}, sqlerr.New(sqlerr.InvalidTableDefinition, "%q has no history to read", t.Name).At(ref.Pos).
+			Hint("That takes a PRIMARY KEY, and a WATERMARK FOR the column that says when a version took effect.")
 	}
-	scans := (&Plan{Root: fact.node}).Scans()
-	if len(scans) != 1 || scans[0].Stream == types.AppendOnly {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "the facts of a temporal join must be append-only, and these can change").
-			At(e.Left.Position()).Hint("Join the dimension first, and then group or join the result.")
+	n, names, err := b.newTemporalJoin(t, ref, time, 0)
+	if err != nil {
+		return relation{}, err
 	}
-	source := scans[0].Table
-	hint := "Declare %s APPEND ONLY, after its columns."
-	if source.Kind == ConnectorTable {
-		hint = "Declare %s with no primary key and a format of plain rows, such as 'json'."
-	}
-	return sqlerr.New(sqlerr.FeatureNotSupported, "the facts of a temporal join must be append-only, and rows of %q can change", source.Name).
-		At(e.Left.Position()).Hint(hint, source.Name)
+	n.Every = true
+	return relation{n.over(b.unit()), names}, nil
+}
+
+// travels reports whether the right side of a join is a relation at one time, in a join that cannot be temporal.
+func (b *binder) travels(e *ast.Join, ref *ast.TableRef) bool {
+	time, err := scalar.Bind(ref.AsOf, scope{})
+	return b.oneOff && err == nil && !scalar.IsProctime(time) && e.Kind != ast.InnerJoin && e.Kind != ast.LeftJoin
 }
 
 // asOf binds the time of a join. It returns nil for processing time.
@@ -117,10 +135,6 @@ func asOf(ref *ast.TableRef, facts scope, t *Table) (scalar.Expr, error) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "FOR SYSTEM_TIME AS OF needs a timestamp, not type %s", at.Type().Kind).At(pos).
 			Hint("Give a time column of the facts, or PROCTIME().")
 	}
-	if t.Watermark == nil {
-		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "event-time join on %q needs a watermark, and the table has none", t.Name).At(ref.Pos).
-			Hint("Declare WATERMARK FOR the column that says when a version of %s took effect, or join AS OF PROCTIME().", t.Name)
-	}
 	return at, nil
 }
 
@@ -129,26 +143,4 @@ func asOf(ref *ast.TableRef, facts scope, t *Table) (scalar.Expr, error) {
 func stampedByChange(t *Table) bool {
 	read := columnsOf(t.value(t.Watermark.Column))
 	return len(read) > 0 && !slices.ContainsFunc(read, func(c int) bool { return !slices.Contains(changeTimeKeys, t.Columns[c].Metadata) })
-}
-
-// dimensionScope names a dimension's columns in a joined row, where they start at first.
-func dimensionScope(scan *Scan, first int) (scope, error) {
-	names := tableScope(scan.Table, scan.Alias)
-	for i, c := range scan.declared {
-		names[c].value = &scalar.Column{Index: first + i, T: scan.Columns[i].Type}
-	}
-	// A processing-time column is not in the state. It is the time of its use,
-	// and NULL, like the key, for a fact that missed.
-	for i, b := range names {
-		if !b.proctime {
-			continue
-		}
-		o := operands{}
-		hit := &ast.Is{Operand: o.add(names[scan.Table.Key[0]].value, 0), Not: true, Test: ast.IsNull}
-		var err error
-		if names[i].value, err = scalar.Bind(&ast.Case{Whens: []ast.When{{Cond: hit, Result: o.add(b.value, 0)}}}, o); err != nil {
-			return nil, err
-		}
-	}
-	return names, nil
 }

@@ -24,7 +24,7 @@ func (p Planner) View(stmt *ast.CreateMaterializedView) (*Plan, *Table, error) {
 	if column := watermarkedColumn(plan.Root); column >= 0 {
 		view.Watermark = &Watermark{Column: column, Expr: view.value(column)}
 		for _, scan := range plan.Scans() {
-			view.Policy.IdleTimeout = min(view.Policy.IdleTimeout, scan.Table.Policy.IdleTimeout)
+			view.Policy.IdleTimeout, view.idleTimeoutGiven = min(view.Policy.IdleTimeout, scan.Table.Policy.IdleTimeout), true
 		}
 	}
 	if stmt.EmitOnClose && (!view.AppendOnly || !closes(plan.Root)) {

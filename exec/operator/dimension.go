@@ -7,6 +7,7 @@ import (
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
+	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
@@ -26,11 +27,15 @@ type dimension struct {
 }
 
 func newDimension(plan *planner.TemporalJoin, store *state.Store, reject Rejecter) (*dimension, error) {
-	key, err := compile(plan.DimensionKey)
+	key, err := compile(primaryKey(plan))
 	if err != nil {
 		return nil, err
 	}
-	carrier, err := newCarrier(plan.Dimension, reject)
+	scan, ok := plan.Dimension.(*planner.Scan)
+	if !ok {
+		scan = new(planner.Scan) // The rows of a query are whole, so there is nothing to carry.
+	}
+	carrier, err := newCarrier(scan, reject)
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +45,24 @@ func newDimension(plan *planner.TemporalJoin, store *state.Store, reject Rejecte
 	}
 	prefix := Keyspace(plan.ID)
 	index, err := versions.Open(backing, prefix, state.PrefixEnd(prefix))
-	return &dimension{plan: plan, columns: plan.Dimension.Types(), key: key, index: index, carrier: carrier}, err
+	return &dimension{plan: plan, columns: plan.Dimension.Props().Types(), key: key, index: index, carrier: carrier}, err
+}
+
+func primaryKey(plan *planner.TemporalJoin) []scalar.Expr {
+	if plan.RowKey == nil {
+		return plan.DimensionKey
+	}
+	key := make([]scalar.Expr, len(plan.RowKey))
+	for i, c := range plan.RowKey {
+		key[i] = &scalar.Column{Index: c, T: plan.Dimension.Props().Columns[c].Type}
+	}
+	return key
 }
 
 // prepare leaves b with the key and the stored row of each change, and then,
 // by event time, its version time.
 func (d *dimension) prepare(b *Batch) {
-	keys := encodeKeys(b, d.key)
+	keys := encodeKeys(b, d.key, d.plan.NullKeys)
 	rows := b.NewVector(types.Of(types.Bytea))
 	var times *vector.Vector
 	if d.plan.Time != nil {
@@ -60,12 +76,12 @@ func (d *dimension) prepare(b *Batch) {
 		rows.EndBytes()
 		switch {
 		case kind == vector.Truncate:
-		case keys.IsNull(i):
+		case keys.IsNull(i) && !d.plan.NullKeys:
 			b.Fail(i, sqlerr.New(sqlerr.NotNullViolation, "the primary key is NULL"))
 		case kind.Removes():
 		case times != nil && times.IsNull(i):
 			b.Fail(i, sqlerr.New(sqlerr.NotNullViolation, "the version time %q is NULL",
-				d.plan.Dimension.Columns[d.plan.VersionTime].Name))
+				d.plan.Dimension.Props().Columns[d.plan.VersionTime].Name))
 		case len(rows.Bytes(i)) > versions.MaxRowSize:
 			b.Fail(i, sqlerr.New(sqlerr.ProgramLimitExceeded, "a dimension row may take at most %d bytes", versions.MaxRowSize))
 		}
@@ -126,7 +142,7 @@ func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 
 func (d *dimension) versionTime(b *Batch, i int, key []byte) int64 {
 	snapshot := len(b.Changes) > 0 && b.Changes[i].Phase != vector.Live &&
-		d.plan.StampedByChange && !d.plan.Dimension.Table.Policy.SnapshotAsStamped
+		d.plan.StampedByChange && !d.plan.Policy.SnapshotAsStamped
 	switch {
 	case d.plan.Time == nil, snapshot && !d.index.Has(key):
 		return versions.Beginning

@@ -17,10 +17,12 @@ const maxQueuedBatches = 256
 type factQueue struct {
 	columns []types.Type
 	// shape says what the columns mean. Saved facts fit only a queue of the same shape.
-	shape   string
-	entries []queued
-	rows    int
-	batches Batches
+	shape string
+	// changing is set if a fact may be a retraction, and is then saved with its kind.
+	changing bool
+	entries  []queued
+	rows     int
+	batches  Batches
 }
 
 type queued struct {
@@ -78,14 +80,14 @@ func (q *factQueue) save(e *codec.Encoder) {
 	for i := range q.entries {
 		b := &q.entries[i]
 		if b.saved == nil {
-			b.saved = saveFacts(b.Batch)
+			b.saved = q.saveFacts(b.Batch)
 		}
 		e.Int(b.Watermark)
 		e.Data = append(e.Data, b.saved...)
 	}
 }
 
-func saveFacts(b *Batch) []byte {
+func (q *factQueue) saveFacts(b *Batch) []byte {
 	var e codec.Encoder
 	described := b.Origin != nil && len(b.Records) > 0
 	if e.Bool(described); described {
@@ -95,7 +97,9 @@ func saveFacts(b *Batch) []byte {
 	var row []byte
 	for i := range b.Len {
 		row = vector.AppendRow(row[:0], b.Cols, i)
-		e.Bytes(row)
+		if e.Bytes(row); q.changing {
+			e.Uint(uint64(b.Kind(i)))
+		}
 		if described {
 			position, payload := b.Origin.Describe(b.Records[i])
 			e.Text(position)
@@ -122,7 +126,9 @@ func (q *factQueue) restore(d *codec.Decoder, seen Moment, parked int) error {
 		}
 		rows := make([][]byte, d.Count())
 		for i := range rows {
-			rows[i] = d.Bytes()
+			if rows[i] = d.Bytes(); q.changing {
+				b.Changes = append(b.Changes, vector.Change{Kind: vector.ChangeKind(min(d.Uint(), uint64(vector.Delete))), Time: vector.NoTime})
+			}
 			if b.Origin != nil {
 				records = append(records, savedRecord{position: d.Text(), payload: bytes.Clone(d.Bytes())})
 				b.Records = append(b.Records, int32(i))

@@ -3,7 +3,9 @@ package operator
 import (
 	"bytes"
 	"container/list"
+	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/asofdb/asof/checkpoint/codec"
@@ -31,11 +33,14 @@ type parking struct {
 	all    list.List
 	called []*parked
 	byKey  map[string][]*parked
+	// byRow finds the fact that a retraction cancels. It is nil unless facts can change.
+	byRow map[[sha256.Size]byte][]*parked
 }
 
 type parked struct {
 	number uint64
 	key    string
+	digest *[sha256.Size]byte // of its row, if it is in byRow
 	// mark is the join's watermark before the fact, which its output must not pass meanwhile.
 	mark int64
 	// seen is when the fact was, and arrived when its key did, or 0.
@@ -45,8 +50,11 @@ type parked struct {
 }
 
 // openParking loads the facts that are in the store. They are seen anew.
-func openParking(id string, wait time.Duration, columns []types.Type, store *state.Store) (*parking, error) {
+func openParking(id string, wait time.Duration, columns []types.Type, changing bool, store *state.Store) (*parking, error) {
 	p := &parking{wait: wait, columns: columns, store: store, prefix: ParkingKeyspace(id), byKey: map[string][]*parked{}}
+	if changing {
+		p.byRow = map[[sha256.Size]byte][]*parked{}
+	}
 	if store == nil {
 		return p, nil
 	}
@@ -59,7 +67,7 @@ func openParking(id string, wait time.Duration, columns []types.Type, store *sta
 		}
 		p.next = binary.BigEndian.Uint64(key[len(p.prefix):])
 		f := readParked(d)
-		p.add(f.key, f.mark, now)
+		p.add(f, now)
 		return d.Finish()
 	})
 }
@@ -75,8 +83,12 @@ func (p *parking) keyInStore(number uint64) []byte {
 	return binary.BigEndian.AppendUint64(p.prefix, number)
 }
 
-func (p *parking) add(key []byte, mark int64, seen Moment) {
-	f := &parked{number: p.next, key: string(key), mark: mark, seen: seen}
+func (p *parking) add(stored storedFact, seen Moment) {
+	f := &parked{number: p.next, key: string(stored.key), mark: stored.mark, seen: seen}
+	if p.byRow != nil {
+		digest := sha256.Sum256(stored.row)
+		f.digest, p.byRow[digest] = &digest, append(p.byRow[digest], f)
+	}
 	f.place = p.all.PushBack(f)
 	p.byKey[f.key] = append(p.byKey[f.key], f)
 	p.next++
@@ -90,7 +102,20 @@ func (p *parking) park(b *Batch, i int, key []byte, mark int64) {
 		f.position, f.payload = b.Origin.Describe(b.Records[i])
 	}
 	p.store.Set(p.keyInStore(p.next), f.encode())
-	p.add(key, mark, b.Seen)
+	p.add(f, b.Seen)
+}
+
+// cancel removes a parked fact that row i of b takes back, if there is one.
+func (p *parking) cancel(b *Batch, i int) bool {
+	if len(p.byRow) == 0 {
+		return false
+	}
+	equal := p.byRow[sha256.Sum256(vector.AppendRow(nil, b.Cols, i))]
+	if len(equal) > 0 {
+		p.store.Delete(p.keyInStore(equal[0].number))
+		p.remove(equal[0])
+	}
+	return len(equal) > 0
 }
 
 // call notes that a key has arrived.
@@ -167,16 +192,26 @@ func (p *parking) take(dimension Progress, waived Moment, limit int) (*Batch, er
 	return b, decodeInto(b, rows, p.columns)
 }
 
-// remove forgets a fact. One whose key has not arrived is the oldest, and so the first of its key.
+// remove forgets a fact.
 func (p *parking) remove(f *parked) {
 	p.all.Remove(f.place)
-	if f.place = nil; f.arrived != 0 {
-		return
+	if f.place = nil; f.arrived == 0 {
+		unlist(p.byKey, f.key, f)
 	}
-	if others := p.byKey[f.key][1:]; len(others) > 0 {
-		p.byKey[f.key] = others
-	} else {
-		delete(p.byKey, f.key)
+	if f.digest != nil {
+		unlist(p.byRow, *f.digest, f)
+	}
+}
+
+// unlist takes a fact out of a list, of which it is the first unless it was cancelled.
+func unlist[K comparable](lists map[K][]*parked, key K, f *parked) {
+	switch list := lists[key]; {
+	case len(list) == 1:
+		delete(lists, key)
+	case list[0] == f:
+		lists[key] = list[1:]
+	default:
+		lists[key] = slices.DeleteFunc(list, func(other *parked) bool { return other == f })
 	}
 }
 

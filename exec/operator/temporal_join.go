@@ -3,17 +3,12 @@ package operator
 import (
 	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 
-	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/expr"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
-	"github.com/asofdb/asof/planner/scalar"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
-	"github.com/asofdb/asof/state/versions"
 )
 
 // TemporalJoin gives each fact the version of its key that was in force at the
@@ -40,6 +35,12 @@ type TemporalJoin struct {
 	queue     factQueue
 	queueRows int
 	parking   *parking
+	// recall is nil unless facts can change, and secondary unless they are joined by other columns than the key.
+	recall    *recall
+	secondary *secondary
+	batches   Batches
+	// travelled is how far a join with no key has come through the dimension.
+	travelled int
 	// joined is the watermark of the facts that have left the queue.
 	joined int64
 	counts joinCounter
@@ -59,9 +60,13 @@ type JoinConfig struct {
 // NewTemporalJoin compiles a join and loads its dimension from the store.
 func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, error) {
 	j := &TemporalJoin{plan: plan, queueRows: c.QueueRows, joined: vector.NoTime}
-	j.counts.log, j.counts.newest = c.Log.With("dimension", plan.Dimension.Table.Name), vector.NoTime
+	j.counts.log, j.counts.newest = c.Log.With("dimension", plan.Name), vector.NoTime
 	j.queue.columns = append(plan.Fact.Props().Types(), types.Of(types.Bytea))
 	j.queue.shape = fmt.Sprintf("%s, joined by the columns %v", plan.Fact.Props().Schema(), inputsOf(plan.FactKey...))
+	if facts := plan.Fact.Props(); facts.Stream != types.AppendOnly {
+		j.recall = &recall{store: c.Store, prefix: RecallKeyspace(plan.ID), key: facts.Key, touched: map[string][]given{}}
+		j.queue.changing = true
+	}
 	var err error
 	if j.factKey, err = compile(plan.FactKey); err != nil {
 		return nil, err
@@ -78,11 +83,19 @@ func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, e
 			return nil, err
 		}
 	}
-	if j.parking, err = openParking(plan.ID, plan.Dimension.Table.Policy.MissWait, j.queue.columns, c.Store); err != nil {
+	if j.parking, err = openParking(plan.ID, plan.Policy.MissWait, j.queue.columns, j.queue.changing, c.Store); err != nil {
 		return nil, err
 	}
-	j.dimension, err = newDimension(plan, c.Store, c.Reject)
-	return j, err
+	if j.dimension, err = newDimension(plan, c.Store, c.Reject); err != nil || plan.RowKey == nil || plan.Every {
+		return j, err
+	}
+	j.secondary = newSecondary(j.dimension.index, j.dimension.columns, inputsOf(plan.DimensionKey...), plan.NullKeys)
+	j.secondary.arrived = func(value []byte) {
+		if len(j.parking.byKey) > 0 {
+			j.parking.call(value, Now())
+		}
+	}
+	return j, nil
 }
 
 // Prepare implements Operator. A fact gets its key, and then its time, as further columns.
@@ -94,28 +107,12 @@ func (j *TemporalJoin) Prepare(port int, b *Batch) {
 		j.dimension.prepare(b)
 		return
 	}
-	keys := encodeKeys(b, j.factKey)
+	keys := encodeKeys(b, j.factKey, j.plan.NullKeys)
 	b.Cols = append(b.Cols, keys)
 	if j.factTime != nil {
 		b.Cols = append(b.Cols, j.factTime.Eval(&b.Batch))
 	}
 	b.DropFailed()
-}
-
-// encodeKeys returns the key of each row, or NULL if a part of it is.
-func encodeKeys(b *Batch, parts programs) *vector.Vector {
-	n := len(b.Cols)
-	columns := parts.appendTo(b)
-	keys := b.NewVector(types.Of(types.Bytea))
-	for i := range b.Len {
-		var ok bool
-		if keys.Data, ok = vector.AppendKey(keys.Data, columns, i); !ok {
-			keys.Nulls.Set(i)
-		}
-		keys.EndBytes()
-	}
-	b.Cols = b.Cols[:n]
-	return keys
 }
 
 // keysAndTimes returns the columns that Prepare added. There are no times by processing time.
@@ -141,9 +138,28 @@ func (j *TemporalJoin) Push(port int, b *Batch) error {
 
 // Pull implements Operator.
 func (j *TemporalJoin) Pull(in Inputs) (*Batch, error) {
+	if first := j.queue.first(); j.plan.Every && first != nil && first.Len > 0 {
+		if !in.Ports[planner.DimensionPort].Ended {
+			return nil, nil
+		}
+		return j.travel(first)
+	}
+	b, err := j.release(in)
+	if b == nil || err != nil || !j.pairs() {
+		return b, err
+	}
+	return j.pair(b)
+}
+
+// release returns the next facts that may leave, or nil.
+func (j *TemporalJoin) release(in Inputs) (*Batch, error) {
 	dimension := in.Ports[planner.DimensionPort]
 	if j.parking.len() > 0 && !dimension.MidTransaction {
-		if b, err := j.parking.take(dimension, in.Waived, j.queueRows/4); b != nil || err != nil {
+		limit := j.queueRows / 4
+		if j.secondary != nil {
+			limit = max(1, limit/max(1, j.secondary.most))
+		}
+		if b, err := j.parking.take(dimension, in.Waived, limit); b != nil || err != nil {
 			if b != nil {
 				b.Watermark = j.watermark()
 			}
@@ -158,7 +174,7 @@ func (j *TemporalJoin) Pull(in Inputs) (*Batch, error) {
 	if n == 0 && first.Len > 0 {
 		return nil, nil
 	}
-	b := j.queue.take(n)
+	b := j.queue.take(j.affordable(first, n))
 	j.park(b, j.joined, dimension)
 	j.joined = max(j.joined, b.Watermark)
 	b.Watermark = j.watermark()
@@ -174,7 +190,7 @@ func (j *TemporalJoin) releasable(b *Batch, in Inputs) (int, Status) {
 	if dimension.Current < b.Seen || dimension.MidTransaction {
 		return 0, Status{Hold: HeldAtGate, Needs: b.Seen}
 	}
-	deadline := b.Seen.Add(j.plan.Dimension.Table.Policy.MaxWait)
+	deadline := b.Seen.Add(j.plan.Policy.MaxWait)
 	if deadline != Eventually && b.Seen <= in.Waived {
 		deadline = min(deadline, in.Waived)
 	}
@@ -183,13 +199,17 @@ func (j *TemporalJoin) releasable(b *Batch, in Inputs) (int, Status) {
 		return b.Len, Status{}
 	}
 	n := 0
-	for n < b.Len && (times.Ints[n] < dimension.Watermark || times.IsNull(n) || keys.IsNull(n)) {
+	for n < b.Len && (times.Ints[n] < dimension.Watermark || times.IsNull(n) || keys.IsNull(n) || b.Kind(n).Removes()) {
 		n++
+	}
+	held := n
+	if n > 0 && b.Kind(n-1) == vector.UpdateBefore {
+		n--
 	}
 	if n > 0 {
 		return n, Status{}
 	}
-	return 0, Status{Hold: HeldWatermark, Needs: deadline, Time: times.Ints[0]}
+	return 0, Status{Hold: HeldWatermark, Needs: deadline, Time: times.Ints[held]}
 }
 
 // Tend implements Operator. The horizon moves here, and not in Pull, so that no
@@ -207,7 +227,7 @@ func (j *TemporalJoin) Tend(in Inputs) Status {
 	}
 	empty := s.Oldest == 0 && s.Parked == 0
 	s.Ended = facts.Ended && empty
-	history := j.plan.Dimension.Table.Policy.History
+	history := j.plan.Policy.History
 	if !j.plan.Prunes || history == planner.Forever {
 		return s
 	}
@@ -221,6 +241,9 @@ func (j *TemporalJoin) Tend(in Inputs) Status {
 	s.Changed, s.Wake = j.dimension.prune(in.Now)
 	return s
 }
+
+// Parks reports whether a fact may wait aside for its key.
+func (j *TemporalJoin) Parks() bool { return j.parking.wait > 0 }
 
 // LimitHistory tells the join that its dimension's source may have dropped the
 // versions that were superseded before horizon.
@@ -241,65 +264,7 @@ func (j *TemporalJoin) Close() {
 // Stats describes the join so far.
 func (j *TemporalJoin) Stats() JoinStats {
 	return JoinStats{
-		ID: j.plan.ID, Dimension: j.plan.Dimension.Table.Name, JoinCounts: j.counts.JoinCounts,
+		ID: j.plan.ID, Dimension: j.plan.Name, JoinCounts: j.counts.JoinCounts,
 		Waiting: int64(j.queue.rows + j.parking.len()), Keys: int64(j.dimension.index.Keys()), Bytes: j.dimension.index.Size(),
 	}
 }
-
-// Fingerprint implements Checkpointed.
-func (j *TemporalJoin) Fingerprint() string {
-	columns := j.plan.Dimension.Columns
-	var key []string
-	for _, c := range inputsOf(j.plan.DimensionKey...) {
-		key = append(key, columns[c].Name)
-	}
-	version := "processing time"
-	if j.factTime != nil {
-		version = columns[j.plan.VersionTime].Name
-	}
-	return fmt.Sprintf("the columns %s with the key (%s), versioned by %s", j.plan.Dimension.Schema(), strings.Join(key, ", "), version)
-}
-
-// inputsOf lists the columns that each expression reads, in turn.
-func inputsOf(exprs ...scalar.Expr) []int {
-	var columns []int
-	for _, e := range exprs {
-		columns = append(columns, scalar.Columns(e)...)
-	}
-	return columns
-}
-
-const joinFormat = 1
-
-// Save implements Checkpointed.
-func (j *TemporalJoin) Save() []byte {
-	var e codec.Encoder
-	e.Uint(joinFormat)
-	for _, field := range slices.Concat([]*int64{&j.joined}, j.counts.fields()) {
-		e.Int(*field)
-	}
-	e.Int(j.dimension.index.Horizon())
-	j.dimension.truncates.save(&e)
-	j.dimension.carrier.save(&e)
-	j.queue.save(&e)
-	return e.Data
-}
-
-// Restore implements Checkpointed. The facts that were waiting are seen anew.
-func (j *TemporalJoin) Restore(data []byte) error {
-	d := codec.NewDecoder("the state of "+j.plan.ID, data)
-	d.Version(joinFormat)
-	for _, field := range slices.Concat([]*int64{&j.joined}, j.counts.fields()) {
-		*field = d.Int()
-	}
-	j.dimension.index.Advance(d.Int())
-	j.dimension.truncates.restore(d)
-	j.dimension.carrier.restore(d)
-	j.recallParked()
-	if err := j.queue.restore(d, Now(), j.parking.len()); err != nil {
-		return fmt.Errorf("the state of %q cannot be kept: %w", j.plan.ID, err)
-	}
-	return d.Finish()
-}
-
-func keyList(v *vector.Vector) versions.Keys { return versions.Keys{Offsets: v.Offsets, Data: v.Data} }

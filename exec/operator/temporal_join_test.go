@@ -32,14 +32,14 @@ type harness struct {
 }
 
 func newHarness(t testing.TB, change func(*planner.TemporalJoin, *planner.Policy)) *harness {
-	table := &planner.Table{Name: "rates", Policy: planner.Policy{MaxWait: maxWait, History: 100 * time.Microsecond}}
 	plan := &planner.TemporalJoin{
-		ID: "join", Fact: &planner.Scan{Properties: sides}, Dimension: &planner.Scan{Properties: sides, Table: table}, Left: true,
+		ID: "join", Fact: &planner.Scan{Properties: sides}, Dimension: &planner.Scan{Properties: sides}, Left: true,
+		Name: "rates", Policy: planner.Policy{MaxWait: maxWait, History: 100 * time.Microsecond},
 		FactKey: []scalar.Expr{keyColumn}, DimensionKey: []scalar.Expr{keyColumn},
 		Time: timeColumn, VersionTime: 1, Fetch: []int{1}, Prunes: true,
 	}
 	if change != nil {
-		change(plan, &table.Policy)
+		change(plan, &plan.Policy)
 	}
 	j, err := NewTemporalJoin(plan, JoinConfig{QueueRows: 4, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
@@ -156,7 +156,7 @@ func TestADeleteIsStampedAsPreciselyAsAWrite(t *testing.T) {
 	for _, kind := range []vector.ChangeKind{vector.Delete, vector.Truncate} {
 		h := newHarness(t, func(j *planner.TemporalJoin, _ *planner.Policy) {
 			j.StampedByChange = true
-			j.Dimension.Columns = []planner.Column{sides.Columns[0], {Type: types.Type{Kind: types.Timestamp, Scale: 3}}}
+			j.Dimension.Props().Columns = []planner.Column{sides.Columns[0], {Type: types.Type{Kind: types.Timestamp, Scale: 3}}}
 		})
 		b := h.rows(1000, 0)
 		b.Changes = []vector.Change{{Time: 1400}, {Kind: kind, Time: 2400}}

@@ -1,9 +1,10 @@
 package operator
 
-// park takes the facts whose key is absent out of b, if they are to wait for it.
-// The join's watermark before b is mark.
+// park takes the facts whose key is absent out of b, if they are to wait for it, and
+// the retractions of facts that are parked, with those. The join's watermark before b is mark.
 func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
-	if j.parking.wait == 0 || j.parking.store == nil || dimension.Ended || b.Len == 0 {
+	parks := j.parking.wait > 0 && j.parking.store != nil && !dimension.Ended
+	if b.Len == 0 || !parks && j.parking.len() == 0 {
 		return
 	}
 	index := j.dimension.index
@@ -13,23 +14,42 @@ func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
 		at = times.Ints
 	}
 	found := make([][]byte, b.Len)
-	index.Lookup(keyList(keys), at, found)
-	keep := b.Selection()
-	for i, row := range found {
+	if j.secondary == nil {
+		index.Lookup(keyList(keys), at, found)
+	}
+	absent := func(i int) bool {
 		// No key would help a fact with no time, or one from before the history that is kept.
 		hopeless := keys.IsNull(i) || times != nil && (times.IsNull(i) || at[i] < index.Horizon())
-		if row != nil || hopeless || index.Live(keys.Bytes(i)) {
-			keep = append(keep, int32(i))
-		} else {
+		if found[i] != nil || hopeless || j.live(keys.Bytes(i)) {
+			return false
+		}
+		return j.secondary == nil || times == nil || !j.secondary.has(keys.Bytes(i), at[i])
+	}
+	keep := b.Selection()
+	for i := range b.Len {
+		switch removes := b.Kind(i).Removes(); {
+		case removes && j.parking.cancel(b, i):
+			b.Filtered += 2
+		case !removes && parks && absent(i):
 			j.parking.park(b, i, keys.Bytes(i), mark)
+		default:
+			keep = append(keep, int32(i))
 		}
 	}
 	b.Keep(keep)
 }
 
+// live reports whether one of the dimension's present rows has a join key.
+func (j *TemporalJoin) live(key []byte) bool {
+	if j.secondary != nil {
+		return j.secondary.live(key)
+	}
+	return j.dimension.index.Live(key)
+}
+
 // callParked tells the parked facts of the keys that a batch of the dimension has brought.
 func (j *TemporalJoin) callParked(b *Batch) {
-	if len(j.parking.byKey) == 0 {
+	if len(j.parking.byKey) == 0 || j.secondary != nil {
 		return
 	}
 	now := Now()
@@ -44,7 +64,7 @@ func (j *TemporalJoin) callParked(b *Batch) {
 func (j *TemporalJoin) recallParked() {
 	now := Now()
 	for e := j.parking.all.Front(); e != nil; e = e.Next() {
-		if key := []byte(e.Value.(*parked).key); j.dimension.index.Live(key) {
+		if key := []byte(e.Value.(*parked).key); j.live(key) {
 			j.parking.call(key, now)
 		}
 	}

@@ -32,11 +32,16 @@ func (j *TemporalJoin) Complete(b *Batch) {
 
 	keys, times := j.keysAndTimes(b)
 	facts := len(j.plan.Fact.Props().Columns)
+	found, numbers := b.Cols[facts], b.Cols[len(b.Cols)-1]
 	b.Cols = b.Cols[:facts]
 	p.fetched = slices.Grow(p.fetched[:0], len(j.dimension.columns))[:len(j.dimension.columns)]
 	clear(p.fetched)
 	for _, c := range j.plan.Fetch {
 		p.fetched[c] = b.AddColumn(j.dimension.columns[c])
+	}
+	if j.pairs() {
+		j.completePairs(p, b, found, numbers, b.Cols[facts:])
+		return
 	}
 	for start := 0; start < b.Len && b.Err == nil; start += versions.Group {
 		b.Err = j.fetch(p, b, keys, times, start)
@@ -94,7 +99,7 @@ func (j *TemporalJoin) fetch(p *probe, b *Batch, keys, times *vector.Vector, sta
 func (j *TemporalJoin) tooLate(time int64) error {
 	return sqlerr.New(sqlerr.DataException,
 		"the fact is too late: %q has no version for its key at %s, and keeps no history from before %s",
-		j.plan.Dimension.Table.Name, types.AppendTimestamp(nil, time), types.AppendTimestamp(nil, j.dimension.index.Horizon())).
+		j.plan.Name, types.AppendTimestamp(nil, time), types.AppendTimestamp(nil, j.dimension.index.Horizon())).
 		Hint("Raise 'join.history' on that table, or 'history.retention' if it is stored.")
 }
 

@@ -39,6 +39,8 @@ type Index struct {
 	// expiry is no later than the first time at which a stored version is superseded.
 	expiry int64
 	sweep  sweep
+
+	watcher func(key, row []byte, n int)
 }
 
 // Open loads the index that store has between prefix and end, the first key
@@ -108,6 +110,7 @@ func (x *Index) Put(key []byte, time int64, row []byte) {
 	slot, versions := x.find(key, h)
 	if versions == nil {
 		x.write(key, time, row)
+		x.tell(key, row, 1)
 		x.add(slot, key, h, x.newVersion(time, row))
 		return
 	}
@@ -188,8 +191,10 @@ func (x *Index) end(slot int, versions []version, i int, time int64) {
 func (x *Index) place(slot int, versions []version, i int, time int64, row []byte) {
 	key, _ := x.entry(slot)
 	x.write(key, time, row)
+	x.tell(key, row, 1)
 	if i > 0 && versions[i-1].time == time && row != nil {
 		i--
+		x.tell(key, x.row(versions[i]), -1)
 		x.releaseRow(versions[i])
 	} else {
 		versions = x.resize(slot, len(versions)+1)
@@ -204,6 +209,7 @@ func (x *Index) cut(slot, from, to int) []version {
 	key, versions := x.entry(slot)
 	x.erase(key, versions[from:to])
 	for _, v := range versions[from:to] {
+		x.tell(key, x.row(v), -1)
 		x.releaseRow(v)
 	}
 	if to-from == len(versions) {
@@ -212,6 +218,26 @@ func (x *Index) cut(slot, from, to int) []version {
 	}
 	copy(versions[from:], versions[to:])
 	return x.resize(slot, len(versions)-(to-from))
+}
+
+// Watch calls fn with each row that the index holds, and from then on with each
+// that comes (1) or goes (-1). The arguments are borrowed, and fn must not use the index.
+func (x *Index) Watch(fn func(key, row []byte, n int)) {
+	x.watcher = fn
+	for slot, s := range x.slots {
+		if s != 0 {
+			key, versions := x.entry(slot)
+			for _, v := range versions {
+				x.tell(key, x.row(v), 1)
+			}
+		}
+	}
+}
+
+func (x *Index) tell(key, row []byte, n int) {
+	if x.watcher != nil && row != nil {
+		x.watcher(key, row, n)
+	}
 }
 
 func (x *Index) write(key []byte, time int64, row []byte) {

@@ -48,6 +48,27 @@ func (x *Index) Lookup(keys Keys, times []int64, rows [][]byte) {
 	}
 }
 
+// At is Lookup for one key.
+func (x *Index) At(key []byte, time int64) []byte {
+	_, versions := x.find(key, hash(key))
+	return x.inForce(versions, time)
+}
+
+// Walk calls fn, until it returns false, with each key's version in force at a
+// time. It starts from 0, or from what the last call returned if the index has not changed since.
+func (x *Index) Walk(from int, time int64, fn func(row []byte) bool) (next int, more bool) {
+	for slot := from; slot < len(x.slots); slot++ {
+		if x.slots[slot] == 0 {
+			continue
+		}
+		_, versions := x.entry(slot)
+		if row := x.inForce(versions, time); row != nil && !fn(row) {
+			return slot + 1, true
+		}
+	}
+	return len(x.slots), false
+}
+
 func (x *Index) inForce(versions []version, time int64) []byte {
 	i := after(versions, time)
 	if i == 0 || i < len(versions) && versions[i].time < x.horizon {
