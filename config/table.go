@@ -66,6 +66,14 @@ var (
 		name: "limits.columns", reach: process,
 		description: "The most columns in a table or a result.",
 	})
+	TransactionSize = define(size(kb, tb), 1*gb, setting{
+		name: "limits.transaction-size", reach: process,
+		description: "The most memory that the rows of one transaction or COPY may take until they are committed.",
+	})
+	MaxCursors = define(integer(1, 100000), 100, setting{
+		name: "limits.cursors", reach: process,
+		description: "The most cursors and named portals that one connection has open.",
+	})
 	MaxConnections = define(integer(1, 100000), 500, setting{
 		name: "limits.connections", reach: process,
 		description: "The most SQL connections that are open at once.",
@@ -92,6 +100,19 @@ var (
 	_ = define(integer(1, 3), 1, setting{
 		name: "extra_float_digits", reach: client,
 		description: "Each value means that a float is written with the fewest digits that read back exactly.",
+	})
+	// StatementTimeout is 0 for no limit.
+	StatementTimeout = define(duration(0, 24*day), 0, setting{
+		name: "statement_timeout", reach: client,
+		description: "How long a statement may run before it is cancelled. 0 is no limit.",
+	})
+	DefaultReadOnly = define(boolean(), false, setting{
+		name: "default_transaction_read_only", reach: client,
+		description: "Whether statements and transactions are read-only unless they say otherwise.",
+	})
+	_ = define(only("read committed"), "read committed", setting{
+		name: "transaction_isolation", reach: client,
+		description: "The isolation level of transactions.",
 	})
 	_ = define(only("15.0"), "15.0", setting{
 		name: "server_version", reach: fixed,

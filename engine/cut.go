@@ -26,13 +26,8 @@ type cut struct {
 	system  map[string]func() ([][]byte, error)
 }
 
-// newCut reads the stored tables as a transaction found them, unless that is nil.
-func (s *Session) newCut(c *catalog, plan *planner.Plan, tx *tables.Tx) *cut {
-	t := &cut{session: s, catalog: c, scans: plan.Scans(), views: map[*job]*state.Snapshot{}, system: map[string]func() ([][]byte, error){}}
-	if t.tables = s.engine.tables.Cut(); tx != nil {
-		t.tables = tx.Cut()
-	}
-	return t
+func (s *Session) newCut(c *catalog, plan *planner.Plan, stored tables.Readable) *cut {
+	return &cut{session: s, catalog: c, scans: plan.Scans(), tables: stored.Cut(), views: map[*job]*state.Snapshot{}, system: map[string]func() ([][]byte, error){}}
 }
 
 // take fixes the moment. Facts are cut before dimensions, and a view is a
@@ -83,9 +78,9 @@ func (c *cut) release() {
 func (c *cut) input(ctx context.Context, scan *planner.Scan) (exec.Input, error) {
 	switch t := scan.Table; t.Kind {
 	case planner.StoredTable:
-		return exec.Input{Source: c.tables.Source(c.catalog.relation(t.Name).stored), Stored: true}, nil
+		return exec.Input{Source: c.storedSource(scan), Stored: true}, nil
 	case planner.MaterializedView:
-		return exec.Input{Source: newRowSource(t, c.viewRows(c.catalog.relation(t.Name).job)), Stored: true}, nil
+		return exec.Input{Source: newRowSource(t, c.viewRows(scan)), Stored: true}, nil
 	case planner.SystemView:
 		return exec.Input{Source: newRowSource(t, c.systemRows(ctx, scan))}, nil
 	}
@@ -103,12 +98,6 @@ func (c *cut) twins(scan *planner.Scan) []*planner.Scan {
 		t, u := scan.Table, other.Table
 		return t.Name != u.Name || t.Kind != u.Kind || !maps.Equal(t.Options, u.Options) || scan.Dimension != other.Dimension
 	})
-}
-
-func (c *cut) viewRows(view *job) scanner {
-	return func(_ context.Context, emit func([]byte) error) error {
-		return view.layout().Scan(c.views[view], emit)
-	}
 }
 
 // systemRows keeps the rows of a system view in memory if they are needed more than once.

@@ -25,6 +25,9 @@ func (s *Session) planChange(c *catalog, stmt sql.Statement) (change, error) {
 
 // ddl changes the catalog. A new view first covers what its stored inputs hold.
 func (s *Session) ddl(ctx context.Context, stmt sql.Statement, w result.Writer) error {
+	if len(stmt.Arguments) > 0 {
+		return errKeptParameter
+	}
 	ch, err := s.changeCatalog(ctx, stmt)
 	if err != nil {
 		return err

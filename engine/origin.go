@@ -144,4 +144,7 @@ func (o *origin) finish(ctx context.Context, err error) {
 // the next CREATE OR REPLACE would go back to it and repeat rows.
 func (s *Session) useUpRecoveryPath() {
 	_, _ = s.settings.Set(config.RecoveryPath.Name(), "", config.InSession) // The default is a valid value.
+	if s.tx != nil {
+		_, _ = s.tx.settings.Set(config.RecoveryPath.Name(), "", config.InSession)
+	}
 }

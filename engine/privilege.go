@@ -45,8 +45,12 @@ func (s *Session) permit(stmt ast.Statement) error {
 // readsOnly lists the statements that change nothing outside their session. One that is not listed needs an administrator.
 func readsOnly(stmt ast.Statement) bool {
 	switch n := stmt.(type) {
-	case *ast.Select, *ast.Show, *ast.ShowCreate, *ast.ShowTables, *ast.ShowJobs, *ast.Set, *ast.Reset:
+	case *ast.Select, *ast.Show, *ast.ShowCreate, *ast.ShowTables, *ast.ShowJobs, *ast.Set, *ast.Reset,
+		*ast.Begin, *ast.SetTransaction, *ast.EndTransaction, *ast.EndStatementSet,
+		*ast.Declare, *ast.Fetch, *ast.CloseCursor, *ast.Deallocate, *ast.DiscardAll:
 		return true
+	case *ast.Copy:
+		return !n.From
 	case *ast.Explain:
 		return readsOnly(n.Statement)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
-	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
 )
 
@@ -41,10 +40,13 @@ func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
 	return exec.Input{Source: source, Fingerprint: describe(t)}, err
 }
 
-// query runs a one-off plan, in a transaction unless that is nil.
-func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, tx *tables.Tx, rows func(*vector.Batch) error) (int64, error) {
-	cut := s.newCut(c, plan, tx)
+// query runs a one-off plan.
+func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, stored tables.Readable, rows func(*vector.Batch) error) (int64, error) {
+	cut := s.newCut(c, plan, stored)
 	defer cut.release()
+	if n, ran, err := cut.pointQuery(ctx, plan, rows); ran {
+		return n, err
+	}
 	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) { return cut.input(ctx, scan) })
 	if err != nil {
 		return 0, err
@@ -56,6 +58,9 @@ func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, tx 
 // runOnce runs a SELECT, INSERT, UPDATE or DELETE that starts no job.
 func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, plan *planner.Plan, w result.Writer) (err error) {
 	notify(w, c.notices(plan)...)
+	if err := s.refuseStaleViews(c, plan); err != nil {
+		return err
+	}
 	if err := s.readOwnWrites(ctx, c, plan, w); err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, p
 		n, err = s.insert(ctx, c, plan)
 	case *ast.Update:
 		tag = "UPDATE"
-		n, err = s.rewrite(ctx, c, plan, func(tx *tables.Tx, t *tables.Def, ids []int64, rows *vector.Batch) error {
+		n, err = s.rewrite(ctx, c, plan, func(tx tables.Writer, t *tables.Def, ids []int64, rows *vector.Batch) error {
 			if err := checkVersionTimes(c.relation(t.Name), rows); err != nil {
 				return err
 			}
@@ -78,7 +83,7 @@ func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, p
 		})
 	case *ast.Delete:
 		tag = "DELETE"
-		n, err = s.rewrite(ctx, c, plan, func(tx *tables.Tx, t *tables.Def, ids []int64, _ *vector.Batch) error {
+		n, err = s.rewrite(ctx, c, plan, func(tx tables.Writer, t *tables.Def, ids []int64, _ *vector.Batch) error {
 			return tx.Delete(t, ids)
 		})
 	}
@@ -96,13 +101,9 @@ func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan
 			return nil
 		}
 		described = true
-		var columns []types.Column
-		for _, column := range plan.Root.Props().Columns {
-			columns = append(columns, types.Column{Name: column.Name, Type: column.Type})
-		}
-		return w.Columns(columns)
+		return w.Columns(resultColumns(plan))
 	}
-	n, err := s.query(ctx, c, plan, nil, func(b *vector.Batch) error {
+	n, err := s.query(ctx, c, plan, s.stored(), func(b *vector.Batch) error {
 		if err := describe(); err != nil {
 			return err
 		}
@@ -117,18 +118,38 @@ func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan
 // insert reads all its rows before it writes to a stored table, so that a slow
 // source holds up no other writer.
 func (s *Session) insert(ctx context.Context, c *catalog, plan *planner.Plan) (int64, error) {
-	var batches []*vector.Batch
-	n, err := s.query(ctx, c, plan, nil, func(b *vector.Batch) error {
-		batches = append(batches, new(vector.Batch))
-		batches[len(batches)-1].AppendRows(b, vector.Span(0, b.Len))
-		return nil
-	})
+	rows := heldRows{session: s}
+	n, err := s.query(ctx, c, plan, s.stored(), rows.add)
 	if err != nil || plan.Target.Kind != planner.StoredTable {
 		return n, err
 	}
-	return n, s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) error {
-		for _, b := range batches {
-			if err := checkVersionTimes(c.relation(t.Name), b); err != nil {
+	return n, rows.insert(ctx, c.relation(plan.Target.Name))
+}
+
+// heldRows is what one statement will insert into a stored table.
+type heldRows struct {
+	session     *Session
+	batches     []*vector.Batch
+	count, size int64
+}
+
+func (h *heldRows) add(b *vector.Batch) error {
+	if b.Len > 0 {
+		h.batches, h.count, h.size = append(h.batches, copyOf(b)), h.count+int64(b.Len), h.size+int64(b.Size())
+	}
+	return h.session.checkHeld(h.size)
+}
+
+func copyOf(b *vector.Batch) *vector.Batch {
+	c := new(vector.Batch)
+	c.AppendRows(b, vector.Span(0, b.Len))
+	return c
+}
+
+func (h *heldRows) insert(ctx context.Context, table *object) error {
+	return h.session.write(ctx, table, func(tx tables.Writer, t *tables.Def) error {
+		for _, b := range h.batches {
+			if err := checkVersionTimes(table, b); err != nil {
 				return err
 			}
 			if err := tx.Insert(t, b); err != nil {
@@ -158,9 +179,9 @@ func checkVersionTimes(o *object, b *vector.Batch) error {
 
 // rewrite finds rows and changes them in one transaction.
 func (s *Session) rewrite(ctx context.Context, c *catalog, plan *planner.Plan,
-	apply func(tx *tables.Tx, t *tables.Def, ids []int64, rows *vector.Batch) error,
+	apply func(tx tables.Writer, t *tables.Def, ids []int64, rows *vector.Batch) error,
 ) (n int64, err error) {
-	err = s.write(ctx, c.relation(plan.Target.Name), func(tx *tables.Tx, t *tables.Def) (err error) {
+	err = s.write(ctx, c.relation(plan.Target.Name), func(tx tables.Writer, t *tables.Def) (err error) {
 		var found vector.Batch
 		n, err = s.query(ctx, c, plan, tx, func(b *vector.Batch) error {
 			if found.Size()+b.Size() > maxRewriteSize {
@@ -182,18 +203,3 @@ func (s *Session) rewrite(ctx context.Context, c *catalog, plan *planner.Plan,
 
 // maxRewriteSize keeps the rows of an UPDATE within what the offsets of one batch can address.
 const maxRewriteSize = 2 << 30
-
-func (s *Session) write(ctx context.Context, table *object, fn func(*tables.Tx, *tables.Def) error) error {
-	err := s.commit(ctx, func(tx *tables.Tx) error {
-		if table.dropped.Load() {
-			return sqlerr.New(sqlerr.UndefinedTable, "relation %q has been dropped", table.name)
-		}
-		return fn(tx, table.stored)
-	})
-	if err == nil {
-		s.writes++
-		s.written[table.id] = s.writes
-		s.engine.wantCompaction()
-	}
-	return err
-}

@@ -97,6 +97,9 @@ func (s *Session) parseScript(text string) ([]sql.Statement, error) {
 		if set, ok := stmt.AST.(*ast.StatementSet); ok && set.Open {
 			return nil, errOpenSet.At(stmt.Pos)
 		}
+		if needsClient(stmt.AST) {
+			return nil, errNeedsClient.At(stmt.Pos)
+		}
 	}
 	return statements, err
 }

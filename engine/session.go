@@ -30,24 +30,40 @@ type Session struct {
 	// openSet gathers the INSERTs of a statement set that a client sends in pieces.
 	openSet   *ast.StatementSet
 	setFailed bool
+
+	// tx is nil while each statement commits on its own.
+	tx           *transaction
+	statements   map[string]*prepared
+	preparedSize int64
+	portals      map[string]*portal
+	// copier is the client of the running statement, if it can take part in COPY.
+	copier result.Copier
 }
 
 // NewSession returns a session with the server's settings, which may do anything.
 func (e *Engine) NewSession() *Session {
-	return &Session{engine: e, user: auth.Trusted(auth.FirstUser), settings: e.config.Settings.Clone(), written: map[uint64]int{}, settled: map[uint64]int{}}
+	return &Session{
+		engine: e, user: auth.Trusted(auth.FirstUser), settings: e.config.Settings.Clone(), written: map[uint64]int{}, settled: map[uint64]int{},
+		statements: map[string]*prepared{}, portals: map[string]*portal{},
+	}
 }
 
-// Execute runs the statements of text in order, until one fails. Each commits
-// on its own. Positions in an error are in text.
+// Execute runs the statements of text in order, until one fails. Outside a
+// transaction, each commits on its own. Positions in an error are in text.
 func (s *Session) Execute(ctx context.Context, text string, w result.Writer) error {
 	statements, err := s.parse(text)
 	if err != nil {
 		s.setFailed = true
+		s.Fail(w)
 		return err
 	}
-	return s.engine.masked(w, func(w result.Writer) error {
-		return each(statements, func(stmt sql.Statement) error { return s.execute(ctx, stmt, w) })
+	err = each(statements, func(stmt sql.Statement) error {
+		return s.perform(ctx, w, func(ctx context.Context, w result.Writer) error { return s.execute(ctx, stmt, w) })
 	})
+	if err != nil {
+		return err
+	}
+	return s.Sync(ctx, w)
 }
 
 func (s *Session) parse(text string) ([]sql.Statement, error) {
@@ -94,7 +110,7 @@ func (s *Session) plan(c *catalog, stmt ast.Statement) (*planner.Plan, error) {
 }
 
 func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writer) error {
-	if err := cmp.Or(context.Cause(ctx), s.engine.Err(), s.permit(stmt.AST)); err != nil {
+	if err := cmp.Or(context.Cause(ctx), s.engine.Err(), s.refuseIfFailed(stmt.AST), s.permit(stmt.AST)); err != nil {
 		return err
 	}
 	if set, ok := stmt.AST.(*ast.StatementSet); s.openSet != nil || ok && set.Open {
@@ -105,8 +121,14 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 	if err != nil {
 		return err
 	}
+	if w, err = s.admit(stmt.AST, plan, w); err != nil {
+		return err
+	}
 	if plan != nil && plan.OneOff {
 		return s.runOnce(ctx, c, stmt.AST, plan, w)
+	}
+	if known, err := s.executeForClient(ctx, stmt, w); known {
+		return err
 	}
 	switch n := stmt.AST.(type) {
 	case *ast.CreateTable, *ast.CreateView, *ast.CreateMaterializedView, *ast.CreateJob, *ast.Insert, *ast.StatementSet, *ast.Drop:

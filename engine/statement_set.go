@@ -12,7 +12,7 @@ import (
 var (
 	errOpenSet   = sqlerr.New(sqlerr.SyntaxError, "the statement set has no END").Hint("Write END after its last INSERT.")
 	errNoOpenSet = sqlerr.New(sqlerr.SyntaxError, "there is no statement set to END").
-			Hint("One starts with EXECUTE STATEMENT SET BEGIN. There are no transactions.")
+			Hint("One starts with EXECUTE STATEMENT SET BEGIN. No transaction is open either.")
 )
 
 // createSet works out a statement set: a job for each INSERT, all or none.
@@ -37,7 +37,19 @@ func (s *Session) gather(ctx context.Context, stmt sql.Statement, w result.Write
 	case *ast.EndStatementSet:
 		return s.endSet(ctx, w)
 	case *ast.Insert:
+		if len(stmt.Arguments) > 0 {
+			s.setFailed = true
+			return errKeptParameter
+		}
 		piece.Inserts, piece.Texts = []*ast.Insert{n}, []string{stmt.Text}
+	case *ast.EndTransaction:
+		// A set that is left open must not keep the client in its transaction.
+		if !n.Commit {
+			s.openSet = nil
+			return s.endBlock(ctx, false, w)
+		}
+		s.setFailed = true
+		return errOpenSet
 	case *ast.StatementSet:
 		if s.openSet == nil {
 			s.openSet, s.setFailed, piece = new(ast.StatementSet), false, n
@@ -62,6 +74,10 @@ func (s *Session) endSet(ctx context.Context, w result.Writer) error {
 	if s.openSet = nil; s.setFailed || len(set.Inserts) == 0 {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "no job was started: the statement set is empty, or a statement in it has failed").
 			Hint("Correct the set and send all of it again.")
+	}
+	w, err := s.admit(set, nil, w)
+	if err != nil {
+		return err
 	}
 	if err := s.ddl(ctx, sql.Statement{AST: set}, w); err != nil {
 		e := sqlerr.From(err)

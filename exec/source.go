@@ -74,13 +74,13 @@ func newSource(plan *planner.Scan, spec Spec, window int) (*source, error) {
 
 func readSpec(plan *planner.Scan, spec Spec) connector.ReadSpec {
 	return connector.ReadSpec{
-		Job: spec.Name, Reader: plan.ID, Columns: connectorColumns(plan), Dimension: plan.Dimension, History: plan.History,
+		Job: spec.Name, Reader: plan.ID, Columns: ConnectorColumns(plan), Dimension: plan.Dimension, History: plan.History,
 		Bounded: spec.Plan.OneOff, BatchSize: config.BatchSize.Get(spec.Settings),
 	}
 }
 
-// connectorColumns numbers the columns to read as a connector does, without the computed ones.
-func connectorColumns(plan *planner.Scan) []int {
+// ConnectorColumns numbers the columns to read as a connector does, without the computed ones.
+func ConnectorColumns(plan *planner.Scan) []int {
 	columns := make([]int, len(plan.Read))
 	for i, c := range plan.Read {
 		for _, before := range plan.Table.Columns[:c] {

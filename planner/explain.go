@@ -100,6 +100,9 @@ func describeScan(n *Scan) []string {
 	if output := outputs(n.Output, n.Columns, read, read); output != listOrNothing(read) {
 		details = append(details, "output: "+output)
 	}
+	if n.Lookup != nil {
+		details = append(details, "look up by key: "+commas(n.Table.names(n.Table.Key)))
+	}
 	if n.Watermark != nil {
 		idle := "never idle"
 		if d := n.Table.Policy.IdleTimeout; d != Forever {

@@ -46,6 +46,9 @@ func (b *binder) finish(root Node, target *Table, action string) (*Plan, error) 
 	keys := *root.Props()
 	// A materialized view passes its watermark on to its readers.
 	root = b.improved(withWatermarks(b.separated(root), !b.oneOff && target == nil && watermarkedColumn(root) >= 0))
+	if b.oneOff && !b.NoRules {
+		lookUpKeys(root)
+	}
 	// Pruning can hide why a key is one.
 	if props := root.Props(); len(keys.Key) > 0 {
 		props.Key = keys.Key

@@ -87,6 +87,9 @@ type Scan struct {
 	Dimension, History bool
 	// OnError is the table's policy with the default resolved.
 	OnError OnError
+	// Lookup, if set, has for each column of the table's key the only values that
+	// are wanted in it. They read no column. Other rows may be left out.
+	Lookup [][]scalar.Expr
 
 	// declared holds, for each of Output, which of the table's columns it is.
 	declared []int

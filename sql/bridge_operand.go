@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/asofdb/asof/sql/ast"
-	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -38,7 +37,7 @@ func (p *parser) carryOperand() {
 	switch t := p.peek(0); {
 	case p.carryLiteral():
 	case t.kind == parameterToken:
-		fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter %s", t.text).At(t.pos()).Hint(preparedHint))
+		p.carryParameter()
 	case t.opensQuery:
 		p.carrySubquery(ast.ScalarSubquery)
 	case p.at("exists ("):

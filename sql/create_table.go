@@ -33,7 +33,7 @@ var (
 		{"partitioned by", "", "Leave the clause out."},
 		{"distributed", "", "Leave the clause out."},
 		{"tablespace", "", "Leave the clause out."},
-		{"on commit", "", transactionHint},
+		{"on commit", "", "A table lasts until it is dropped."},
 	}
 )
 

@@ -150,6 +150,10 @@ func hintsOf(s ast.Statement) *[]ast.Hint {
 		return &s.Query.Hints
 	case *ast.CreateView:
 		return &s.Query.Hints
+	case *ast.Declare:
+		return hintsOf(s.Query)
+	case *ast.Copy:
+		return hintsOf(s.Query)
 	case *ast.CreateJob:
 		return hintsOf(s.Insert)
 	case *ast.StatementSet:

@@ -71,5 +71,5 @@ func TestBadTokens(t *testing.T) {
 		requireError(t, sqlerr.CharacterNotInRepertoire, "SELECT "+text)
 	}
 	requireError(t, sqlerr.InvalidEscapeSequence, `SELECT E'§\u12'`)
-	requireError(t, sqlerr.UndefinedParameter, "SELECT §$1")
+	requireError(t, sqlerr.UndefinedParameter, "SELECT §$0")
 }

@@ -44,6 +44,9 @@ type Statement struct {
 	// Canonical is the statement's tokens and hints, one space apart, with
 	// keywords in lower case. Like Text, it may hold secrets.
 	Canonical string
+	// Arguments has an entry for each parameter up to the highest, nil for one that
+	// is not used. The parameters of a statement set are left out.
+	Arguments []*ast.Argument
 
 	options []ast.Option
 }
@@ -86,6 +89,7 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 		tree := p.wholeStatement()
 		start, end := p.extent()
 		canonical, options := []string{p.canonical()}, p.allOptions()
+		arguments := p.arguments
 		for set := openSet(tree); set != nil && set.Open; {
 			if p = next(); p == nil {
 				break
@@ -98,7 +102,7 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 		}
 		statements = append(statements, Statement{
 			AST: tree, Text: text[start:end], Pos: sqlerr.Pos(start + 1), Canonical: strings.Join(canonical, " ; "),
-			options: options,
+			Arguments: arguments, options: options,
 		})
 	}
 	return statements, nil

@@ -21,6 +21,7 @@ type parser struct {
 	windows    map[windowName]*ast.Over
 	windowUses []windowUse
 	defaults   []defaultUse
+	arguments  []*ast.Argument
 	bridge
 }
 

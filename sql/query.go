@@ -14,10 +14,10 @@ import (
 const recursiveHint = "Join the table to itself once for each level."
 
 var unbuiltLocks = []unbuilt{
-	{"for update", "", transactionHint},
-	{"for share", "", transactionHint},
-	{"for no key update", "", transactionHint},
-	{"for key share", "", transactionHint},
+	{"for update", "", lockHint},
+	{"for share", "", lockHint},
+	{"for no key update", "", lockHint},
+	{"for key share", "", lockHint},
 }
 
 // query reads a whole query.

@@ -9,27 +9,24 @@ import (
 )
 
 const (
-	statementsHint  = "The statements are SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER USER, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
-	transactionHint = "Each statement commits on its own. Turn on autocommit in the client."
-	objectsHint     = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW, JOB and USER."
-	recreateHint    = "DROP the object and CREATE it again."
-	preparedHint    = "Send the statement itself, with its values written in."
+	statementsHint = "The statements are SELECT, INSERT, UPDATE, DELETE, COPY, BEGIN, COMMIT, ROLLBACK, DECLARE, FETCH, CLOSE, CREATE, DROP, ALTER USER, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
+	objectsHint    = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW, JOB and USER."
+	recreateHint   = "DROP the object and CREATE it again."
+	preparedHint   = "Have the driver prepare the statement, or write its values in."
 )
 
 // unbuiltStatements has the first word of each statement of Postgres or Flink
 // that asof cannot run, with a hint if there is a better one than the list.
 var unbuiltStatements = map[string]string{
-	"begin": transactionHint, "start": transactionHint, "commit": transactionHint, "end": transactionHint,
-	"rollback": transactionHint, "abort": transactionHint, "savepoint": transactionHint, "release": transactionHint,
-	"prepare": preparedHint, "execute": preparedHint, "deallocate": preparedHint,
+	"savepoint": savepointHint, "release": savepointHint, "lock": lockHint,
+	"prepare": preparedHint, "execute": preparedHint,
 	"alter":    recreateHint,
-	"copy":     "Use INSERT, or a table with the filesystem connector.",
 	"truncate": "Use DELETE without WHERE.", "refresh": "A materialized view keeps itself up to date.",
 	"describe": "Use SHOW CREATE TABLE.", "desc": "Use SHOW CREATE TABLE.",
 	"merge": "INSERT replaces a row that has the same primary key.", "subscribe": "Query a materialized view instead.",
-	"analyze": "", "analyse": "", "call": "", "checkpoint": "", "close": "", "cluster": "", "comment": "",
-	"declare": "", "discard": "", "do": "", "fetch": "", "grant": "", "import": "", "listen": "", "load": "",
-	"lock": "", "move": "", "notify": "", "reassign": "", "reindex": "", "revoke": "", "security": "",
+	"analyze": "", "analyse": "", "call": "", "checkpoint": "", "cluster": "", "comment": "",
+	"do": "", "grant": "", "import": "", "listen": "", "load": "",
+	"notify": "", "reassign": "", "reindex": "", "revoke": "", "security": "",
 	"unlisten": "", "use": "", "vacuum": "",
 }
 
@@ -81,6 +78,9 @@ func (p *parser) statement() ast.Statement {
 	case "show":
 		return p.show()
 	case "set":
+		if p.atSetTransaction() {
+			return p.setTransaction()
+		}
 		return p.set()
 	case "reset":
 		return p.reset()
@@ -95,11 +95,30 @@ func (p *parser) statement() ast.Statement {
 	case "execute", "begin":
 		if p.peek(1).syntax() == "statement" {
 			return p.statementSet()
+		} else if p.at("begin") {
+			return p.begin()
 		}
 	case "end":
 		if p.peek(1).kind == endToken {
 			return &ast.EndStatementSet{Pos: p.next().pos()}
 		}
+		return p.endTransaction()
+	case "start":
+		return p.begin()
+	case "commit", "rollback", "abort":
+		return p.endTransaction()
+	case "copy":
+		return p.copy()
+	case "declare":
+		return p.declare()
+	case "fetch", "move":
+		return p.fetch()
+	case "close":
+		return p.closeCursor()
+	case "deallocate":
+		return p.deallocate()
+	case "discard":
+		return p.discard()
 	case "flush":
 		return p.flush()
 	case "explain":
@@ -114,7 +133,7 @@ func (p *parser) unknownStatement() *sqlerr.Error {
 	if hint, ok := unbuiltStatements[word]; ok {
 		return notSupported(p.pos(), strings.ToUpper(word), cmp.Or(hint, statementsHint))
 	}
-	known := strings.Fields("SELECT INSERT UPDATE DELETE CREATE DROP SHOW SET RESET PAUSE RESUME STOP PURGE EXECUTE FLUSH EXPLAIN")
+	known := strings.Fields("SELECT INSERT UPDATE DELETE COPY BEGIN COMMIT ROLLBACK DECLARE FETCH CLOSE CREATE DROP SHOW SET RESET PAUSE RESUME STOP PURGE EXECUTE FLUSH EXPLAIN")
 	if nearest, ok := sqlerr.Nearest(word, known); ok {
 		return p.unexpected("Perhaps you meant " + nearest + ".")
 	}

@@ -22,13 +22,11 @@ const (
 	startupTimeout = time.Minute
 	// farewellTimeout is how long a connection that is ending waits for its client to read.
 	farewellTimeout = time.Second
+	// readAhead is how much a client may send behind a running statement, and still be seen to leave.
+	readAhead = 16 << 10
 )
 
-var errExtendedProtocol = sqlerr.New(sqlerr.FeatureNotSupported, "the extended query protocol is not supported").
-	Hint("Have the driver send simple queries: default_query_exec_mode=simple_protocol in pgx, preferQueryMode=simple in JDBC.")
-
-// conn is one client. Its own goroutine runs statements and writes; a second
-// one reads (see inbox), so that a client's leaving is noticed during a statement.
+// conn is one client. One goroutine reads its messages, runs them and answers.
 type conn struct {
 	server *Server
 	socket net.Conn
@@ -42,7 +40,7 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	return &conn{server: server, socket: socket, in: bufio.NewReader(socket), out: output{to: socket}}
+	return &conn{server: server, socket: socket, in: bufio.NewReaderSize(socket, readAhead), out: output{to: socket}}
 }
 
 // serve runs the connection to its end, and closes it.
@@ -104,59 +102,9 @@ func (c *conn) converse(newSession func(auth.User) Session) (err error) {
 	}
 	defer c.server.release(c)
 	session := newSession(user)
+	defer session.Close()
 	if err := c.greet(startup, user); err != nil {
 		return err
 	}
-	inbox := newInbox(c.in, c.server.maxStatement)
-	background.Go(func() { end(inbox.fill(ctx)) })
-	return c.answer(ctx, inbox, session)
-}
-
-// answer replies to each message in turn.
-func (c *conn) answer(ctx context.Context, inbox *inbox, session Session) error {
-	// After an error in the extended protocol, all is ignored up to the next Sync.
-	skipping := false
-	for {
-		m, err := inbox.next(ctx)
-		switch {
-		case err != nil:
-			return err
-		case m.kind == syncMessage:
-			skipping = false
-			c.out.ready()
-		case skipping:
-		case m.kind == extendedMessage:
-			skipping = true
-			c.out.send(errorResponse("ERROR", errExtendedProtocol, ""))
-		case m.kind == refusedMessage:
-			c.out.send(errorResponse("ERROR", m.refusal, ""))
-			c.out.ready()
-		default:
-			if err := c.query(ctx, session, m.text); err != nil {
-				return err
-			}
-			c.out.ready()
-		}
-		if err := c.out.flush(); err != nil {
-			return err
-		}
-	}
-}
-
-// query runs a text and sends its outcome. It fails only if the connection is ending.
-func (c *conn) query(ctx context.Context, session Session, text string) error {
-	statement, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c.cancelStatement.Store(&cancel)
-	w := &resultWriter{ctx: statement, out: &c.out, text: text}
-	err := session.Execute(statement, text, w)
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		c.out.send(errorResponse("ERROR", sqlerr.From(err), text))
-	case !w.completed:
-		c.out.send(&pgproto3.EmptyQueryResponse{})
-	}
-	return nil
+	return (&dialogue{conn: c, session: session, watch: &watch{conn: c, ctx: ctx, end: end}}).run(ctx)
 }

@@ -1,13 +1,14 @@
 package wire
 
 import (
-	"context"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -19,45 +20,96 @@ const flushSize = 64 << 10
 
 // output buffers whole messages. After its first failure it sends nothing more.
 type output struct {
+	// mu is for the watch, which flushes while a statement runs.
+	mu  sync.Mutex
 	to  io.Writer
 	buf []byte
 	err error
+	// eager is set while a statement runs long. Its rows are then not held back for more.
+	eager bool
 }
 
 func (o *output) send(m pgproto3.BackendMessage) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if o.err != nil {
 		return
 	}
 	if o.buf, o.err = m.Encode(o.buf); len(o.buf) >= flushSize {
-		_ = o.flush() // The error is kept.
+		o.write()
 	}
 }
 
-// ready asks for the next query. There are no transactions, so the state is always idle.
-func (o *output) ready() { o.send(&pgproto3.ReadyForQuery{TxStatus: 'I'}) }
+// ready asks for the first query.
+func (o *output) ready() { o.send(&pgproto3.ReadyForQuery{TxStatus: byte(result.Idle)}) }
 
 func (o *output) flush() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.write()
+	return o.err
+}
+
+// offer flushes if the statement has run long, and returns the first failure.
+func (o *output) offer() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.eager {
+		o.write()
+	}
+	return o.err
+}
+
+func (o *output) setEager(eager bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.eager = eager
+}
+
+func (o *output) write() {
 	if o.err == nil && len(o.buf) > 0 {
 		_, o.err = o.to.Write(o.buf)
 	}
 	if o.buf = o.buf[:0]; cap(o.buf) > 4*flushSize {
 		o.buf = nil
 	}
+}
+
+// sendRows writes a DataRow for each row of b. A value that has no binary form is an error, and leaves whole rows.
+func (o *output) sendRows(b *vector.Batch, binaries []bool) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := 0; i < b.Len && o.err == nil; i++ {
+		start := len(o.buf)
+		row := be.AppendUint16(append(o.buf, 'D', 0, 0, 0, 0), uint16(len(b.Cols)))
+		for c, v := range b.Cols {
+			var err error
+			if value := v.Value(i); value.Null || len(binaries) > 0 && binaries[c] {
+				row, err = types.AppendBinaryField(row, v.Type, value)
+			} else {
+				at := len(row)
+				row = types.AppendText(append(row, 0, 0, 0, 0), v.Type, value)
+				be.PutUint32(row[at:], uint32(len(row)-at-4))
+			}
+			if err == nil && len(row)-start > maxRowSize {
+				err = sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of the result is larger than 1 GB")
+			}
+			if err != nil {
+				return err
+			}
+		}
+		be.PutUint32(row[start+1:], uint32(len(row)-start-1))
+		if o.buf = row; len(row) >= flushSize {
+			o.write()
+		}
+	}
 	return o.err
 }
 
-// resultWriter is the result.Writer of one query message.
-type resultWriter struct {
-	ctx       context.Context
-	out       *output
-	text      string
-	completed bool
+// maxRowSize is the largest message that Postgres's clients take.
+const maxRowSize = 1<<30 - 1
 
-	row    pgproto3.DataRow
-	values []byte // the memory of row; never nil, since a nil value is NULL
-}
-
-func (w *resultWriter) Columns(columns []types.Column) error {
+func rowDescription(columns []types.Column, binaries []bool) *pgproto3.RowDescription {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, c := range columns {
 		fields[i] = pgproto3.FieldDescription{
@@ -65,44 +117,12 @@ func (w *resultWriter) Columns(columns []types.Column) error {
 			DataTypeOID:  c.Type.OID(),
 			DataTypeSize: c.Type.Size(),
 			TypeModifier: c.Type.Modifier(),
-			Format:       pgproto3.TextFormat,
+		}
+		if len(binaries) > 0 && binaries[i] {
+			fields[i].Format = pgproto3.BinaryFormat
 		}
 	}
-	w.values = make([]byte, 0, 256)
-	w.out.send(&pgproto3.RowDescription{Fields: fields})
-	return w.out.err
-}
-
-// Rows writes all of b before it returns, since the next batch may be long in coming.
-func (w *resultWriter) Rows(b *vector.Batch) error {
-	if err := w.ctx.Err(); err != nil {
-		return err
-	}
-	for i := 0; i < b.Len && w.out.err == nil; i++ {
-		w.row.Values, w.values = w.row.Values[:0], w.values[:0]
-		for _, v := range b.Cols {
-			var value []byte
-			if !v.IsNull(i) {
-				start := len(w.values)
-				w.values = types.AppendText(w.values, v.Type, v.Value(i))
-				value = w.values[start:]
-			}
-			w.row.Values = append(w.row.Values, value)
-		}
-		w.out.send(&w.row)
-	}
-	return w.out.flush()
-}
-
-func (w *resultWriter) Complete(tag string) error {
-	w.completed = true
-	w.out.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
-	return w.out.err
-}
-
-func (w *resultWriter) Notice(notice *sqlerr.Error) {
-	w.out.send(noticeResponse(notice, w.text))
-	_ = w.out.flush() // The next call reports it.
+	return &pgproto3.RowDescription{Fields: fields}
 }
 
 // errorResponse presents e, whose position is in text.

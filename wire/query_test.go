@@ -91,21 +91,11 @@ func TestQueryOverTheLimitNamesItAndKeepsTheConnection(t *testing.T) {
 	}
 }
 
-func TestExtendedProtocolGetsOneErrorAndRecoversAtSync(t *testing.T) {
-	f := serve(t)
-	c := f.login()
-	c.send(&pgproto3.Parse{Query: "rows"}, &pgproto3.Flush{})
-	require.Equal(t, "ERROR 0A000", c.reply())
-	c.send(&pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Query{String: "lost"}, &pgproto3.Execute{}, &pgproto3.Sync{})
-	require.Equal(t, []string{"ReadyForQuery"}, c.replies())
+func TestFunctionCallIsRefusedAndStrayCopyMessagesAreIgnored(t *testing.T) {
+	c := serve(t).login()
 	c.send(&pgproto3.FunctionCall{}, &pgproto3.CopyDone{}, &pgproto3.Query{String: "a"})
 	require.Equal(t, []string{"ERROR 0A000", "ReadyForQuery"}, c.replies())
 	require.Equal(t, []string{"A", "ReadyForQuery"}, c.replies())
-
-	driver := f.connect()
-	e := requireCode(t, sqlerr.FeatureNotSupported, driver.ExecParams(t.Context(), "rows", nil, nil, nil, nil).Read().Err)
-	require.Contains(t, e.Hint, "simple_protocol")
-	require.NoError(t, execute(t, driver, "rows"))
 }
 
 func TestCancelRequestEndsOnlyTheStatement(t *testing.T) {
@@ -167,8 +157,9 @@ func TestLargeBatchIsWrittenInBoundedPieces(t *testing.T) {
 		v.AppendBytes(bytes.Repeat([]byte("x"), 1000))
 	}
 	var sizes writeSizes
-	w := resultWriter{ctx: t.Context(), out: &output{to: &sizes}}
-	require.NoError(t, w.Rows(&b))
+	out := output{to: &sizes}
+	require.NoError(t, out.sendRows(&b, nil))
+	require.NoError(t, out.flush())
 	const rowSize = 1 + 4 + 2 + 4 + 1000
 	total := 0
 	for _, size := range sizes {

@@ -1,4 +1,4 @@
-// Package wire serves the Postgres protocol, version 3.0, in its simple query form.
+// Package wire serves the Postgres protocol, version 3.0.
 package wire
 
 import (
@@ -17,16 +17,8 @@ import (
 
 	"github.com/asofdb/asof/auth"
 	"github.com/asofdb/asof/config"
-	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/sql/sqlerr"
 )
-
-// Session runs the statements of one connection. Calls never overlap.
-type Session interface {
-	// Execute runs every statement in text, and calls nothing on w if there is
-	// none. It returns soon after ctx ends. Positions in errors are in text.
-	Execute(ctx context.Context, text string, w result.Writer) error
-}
 
 // Config is what a Server needs.
 type Config struct {

@@ -27,28 +27,51 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // fixture is a server whose sessions take each statement as the name of a behaviour.
 type fixture struct {
 	*Server
-	t *testing.T
+	t testing.TB
 	// started and ended report on the statements "block" and "endless".
 	started chan struct{}
 	ended   chan error
 }
 
-func serve(t *testing.T, settings ...string) *fixture {
+func settingsOf(t testing.TB, settings ...string) *config.Settings {
 	s := config.Defaults()
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		_, err := s.Set(key, value, config.AtStartup)
 		require.NoError(t, err)
 	}
+	return s
+}
+
+func serve(t *testing.T, settings ...string) *fixture {
+	s := settingsOf(t, settings...)
 	server, err := Listen(Config{Listen: "127.0.0.1:0", Settings: s, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	f := &fixture{Server: server, t: t, started: make(chan struct{}, 8), ended: make(chan error, 8)}
-	server.Start(func(auth.User) Session { return f })
+	server.Start(func(auth.User) Session { return scripted{fixture: f} })
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
 	return f
 }
 
-func (f *fixture) Execute(ctx context.Context, text string, w result.Writer) error {
+// scripted is a session of a fixture, for simple queries only.
+type scripted struct {
+	Session
+	fixture *fixture
+}
+
+func (scripted) Status() result.Status { return result.Idle }
+func (scripted) Fail(result.Writer)    {}
+func (scripted) ClosePortal(string)    {}
+func (scripted) CloseStatement(string) {}
+func (scripted) Close()                {}
+
+func (scripted) Sync(context.Context, result.Writer) error { return nil }
+
+func (s scripted) Execute(ctx context.Context, text string, w result.Writer) error {
+	return s.fixture.execute(ctx, text, w)
+}
+
+func (f *fixture) execute(ctx context.Context, text string, w result.Writer) error {
 	for statement := range strings.SplitSeq(text, ";") {
 		var err error
 		switch statement = strings.TrimSpace(statement); statement {
@@ -141,7 +164,7 @@ func requireCode(t *testing.T, code sqlerr.Code, err error) *pgconn.PgError {
 // rawClient speaks the protocol a message at a time.
 type rawClient struct {
 	net.Conn
-	t        *testing.T
+	t        testing.TB
 	frontend *pgproto3.Frontend
 	key      pgproto3.BackendKeyData
 }

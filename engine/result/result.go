@@ -12,7 +12,7 @@ import (
 // Calls never overlap. An error from the writer ends the statement.
 type Writer interface {
 	Columns(columns []types.Column) error
-	// Rows borrows b until it returns.
+	// Rows borrows b until it returns. An empty batch says that the next may be long in coming.
 	Rows(b *vector.Batch) error
 	// Complete gives Postgres's command tag, such as "SELECT 3".
 	Complete(tag string) error

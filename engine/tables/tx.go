@@ -20,6 +20,8 @@ type Tx struct {
 	time    int64
 	headers map[uint64]*header // of the tables that it touched; nil for one that it dropped
 	journal journal
+	// born, unless nil, lists the ids of the rows added to each table.
+	born    map[uint64][]int64
 	scratch []byte
 	err     error
 }

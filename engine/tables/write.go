@@ -273,6 +273,9 @@ func (w tableWriter) add(kind vector.ChangeKind, e entry) {
 		w.tx.scratch = binary.AppendVarint(w.tx.scratch[:0], w.header.next)
 		w.tx.set(w.indexKey(e.key), w.tx.scratch)
 	}
+	if w.tx.born != nil {
+		w.tx.born[w.table.ID] = append(w.tx.born[w.table.ID], w.header.next)
+	}
 	w.header.next++
 	if w.table.keepsHistory() {
 		w.header.newest = max(w.header.newest, e.peak)

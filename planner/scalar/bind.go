@@ -25,6 +25,8 @@ func Bind(e ast.Expr, scope Scope) (Expr, error) {
 	switch e := e.(type) {
 	case *ast.Literal:
 		return bindLiteral(e)
+	case *ast.Parameter:
+		return bindParameter(e)
 	case *ast.ColumnRef:
 		return b.column(e)
 	case *ast.Unary:

@@ -162,7 +162,7 @@ func Resolved(e Expr) Expr {
 
 // cast converts an operand as CAST does.
 func cast(e operand, to types.Type, pos sqlerr.Pos) (Expr, error) {
-	if to.Kind == text {
+	if to.Kind == text && !isUntypedParameter(e.Expr) {
 		e.Expr = Resolved(e.Expr)
 	}
 	if from := e.Type(); castOf(e.Expr, to) == never {
@@ -196,6 +196,9 @@ func readLiteral(e Expr, to types.Type, pos sqlerr.Pos) (Expr, error) {
 	if !ok {
 		return nil, sqlerr.New(sqlerr.InternalError, "an expression that is not a literal has no type").At(pos)
 	}
+	if c.untyped != nil {
+		return c.infer(to), nil
+	}
 	if c.Value.Null {
 		return &Const{Value: types.Null, T: to}, nil
 	}
@@ -216,6 +219,8 @@ func coerce(e operand, k types.Kind) (Expr, error) {
 		return e.Expr, nil
 	case types.Of(k).IsNested():
 		return nil, errUntyped(e.pos)
+	case isUntypedParameter(e.Expr):
+		return c.infer(types.Of(k)), nil
 	case k == numeric && constant && c.Value.Null:
 		return &Const{Value: types.Null, T: types.DecimalOf(1, 0)}, nil
 	case k == numeric && constant:

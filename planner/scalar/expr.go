@@ -2,7 +2,10 @@
 // which every name is resolved and every conversion is explicit.
 package scalar
 
-import "github.com/asofdb/asof/sql/types"
+import (
+	"github.com/asofdb/asof/sql/ast"
+	"github.com/asofdb/asof/sql/types"
+)
 
 // Expr is a typed expression over the columns of one row. It is never changed
 // once built, so plans share them.
@@ -20,6 +23,8 @@ type Column struct {
 type Const struct {
 	Value types.Value
 	T     types.Type
+	// untyped is set if it stands for a parameter whose type is being inferred.
+	untyped *ast.Argument
 }
 
 // Call applies a function, operator, cast or special form to its arguments.

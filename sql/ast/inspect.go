@@ -113,6 +113,13 @@ func (visit inspector) statement(n Node) {
 		for _, insert := range n.Inserts {
 			visit.node(insert)
 		}
+	case *Declare:
+		visit.node(n.Query)
+	case *Copy:
+		if n.From {
+			visit.node(n.Table)
+		}
+		visit.node(n.Query)
 	case *Explain:
 		visit.node(n.Statement)
 	}

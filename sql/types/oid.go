@@ -43,3 +43,31 @@ func (t Type) Modifier() int32 {
 	}
 	return -1
 }
+
+// JSONOID names Postgres's json, whose binary format is its text.
+const JSONOID = 114
+
+// byOID has the types that a client may declare. Unknown leaves the choice to the server.
+var byOID = func() map[uint32]Type {
+	all := map[uint32]Type{}
+	add := func(k Kind, oid, array uint32) { all[oid], all[array] = Of(k), ArrayOf(Of(k)) }
+	for k, t := range postgresTypes {
+		if k := Kind(k); k != Unknown && k != Decimal && !Of(k).IsNested() {
+			add(k, t.oid, t.array)
+		}
+	}
+	add(Text, 1043, 1015) // varchar
+	add(Text, 1042, 1014) // char(n)
+	add(Text, 19, 1003)   // name
+	add(JSONB, JSONOID, postgresTypes[Map].array)
+	for _, oid := range []uint32{0, postgresTypes[Unknown].oid, postgresTypes[Row].oid, postgresTypes[Row].array} {
+		all[oid] = Type{}
+	}
+	return all
+}()
+
+// ByOID returns the type of a parameter that a client has declared with oid.
+func ByOID(oid uint32) (t Type, ok bool) {
+	t, ok = byOID[oid]
+	return t, ok
+}

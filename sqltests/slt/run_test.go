@@ -23,7 +23,16 @@ import (
 
 // echo answers "echo a,b" with the rows a and b, and "count" with how many
 // times its connection has asked.
-type echo struct{ count int }
+type echo struct {
+	wire.Session // The runner sends only simple queries.
+	count        int
+}
+
+func (*echo) Status() result.Status { return result.Idle }
+func (*echo) Fail(result.Writer)    {}
+func (*echo) ClosePortal(string)    {}
+func (*echo) CloseStatement(string) {}
+func (*echo) Close()                {}
 
 func (e *echo) Execute(_ context.Context, text string, w result.Writer) error {
 	verb, rest, _ := strings.Cut(text, " ")
