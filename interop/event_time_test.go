@@ -29,10 +29,14 @@ CREATE TABLE sales (id INT, shop STRING, currency INT, amount DECIMAL(8, 2), ts 
 WITH ('connector' = 'filesystem', 'path' = '%[1]s/sales.json', 'format' = 'json');
 CREATE TABLE rates (currency INT, rate INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND, PRIMARY KEY (currency) NOT ENFORCED)
 WITH ('connector' = 'filesystem', 'path' = '%[1]s/rates.json', 'format' = 'debezium-json');
-CREATE TEMPORARY VIEW converted AS SELECT s.shop, s.amount * r.rate AS amount, s.ts
-FROM sales AS s JOIN rates FOR SYSTEM_TIME AS OF s.ts AS r ON s.currency = r.currency;
-CREATE TEMPORARY VIEW tens AS SELECT shop, window_time AS ts, SUM(amount) AS amount
-FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY shop, window_start, window_end, window_time;
+`
+
+const converted = `WITH converted AS (SELECT s.shop, s.amount * r.rate AS amount, s.ts
+FROM sales AS s JOIN rates FOR SYSTEM_TIME AS OF s.ts AS r ON s.currency = r.currency)
+`
+
+const tens = `WITH tens AS (SELECT shop, window_time AS ts, SUM(amount) AS amount
+FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY shop, window_start, window_end, window_time)
 `
 
 const totalsColumns = "window_start TIMESTAMP(3), window_end TIMESTAMP(3), shop STRING, n BIGINT, kinds BIGINT, total DECIMAL(18, 2), large DECIMAL(18, 2), latest TIMESTAMP(3)"
@@ -48,8 +52,8 @@ var eventTimeQueries = []struct{ name, format, columns, sql string }{
 	{"hopping", "json", totalsColumns, totalsOver("HOP(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND, INTERVAL '40' SECOND)")},
 	{"cumulating", "json", totalsColumns, totalsOver("CUMULATE(TABLE sales, DESCRIPTOR(ts), INTERVAL '20' SECOND, INTERVAL '1' MINUTE)")},
 	{"sessions", "json", totalsColumns, totalsOver("SESSION(TABLE sales PARTITION BY shop, DESCRIPTOR(ts), INTERVAL '2' SECOND)")},
-	{"enriched", "json", totalsColumns, totalsOver("TUMBLE(TABLE converted, DESCRIPTOR(ts), INTERVAL '30' SECOND)")},
-	{"stacked", "json", totalsColumns, totalsOver("TUMBLE(TABLE tens, DESCRIPTOR(ts), INTERVAL '1' MINUTE)")},
+	{"enriched", "json", totalsColumns, converted + totalsOver("TUMBLE(TABLE converted, DESCRIPTOR(ts), INTERVAL '30' SECOND)")},
+	{"stacked", "json", totalsColumns, tens + totalsOver("TUMBLE(TABLE tens, DESCRIPTOR(ts), INTERVAL '1' MINUTE)")},
 	{"assigned", "json", "id INT, window_start TIMESTAMP(3), window_time TIMESTAMP(3)",
 		"SELECT id, window_start, window_time FROM TABLE(HOP(TABLE sales, DESCRIPTOR(ts), INTERVAL '3' SECOND, INTERVAL '6' SECOND))"},
 	{"window_top", "json", "window_end TIMESTAMP(3), id INT, place BIGINT", `SELECT window_end, id, place FROM (

@@ -31,7 +31,12 @@ var Queries = []Query{
 	{
 		Name: "window", Percent: 30, format: "json", oracle: revenueOracle,
 		columns: "window_start TIMESTAMP(3), tier STRING, country STRING, orders BIGINT, amount DECIMAL(18, 2), largest DECIMAL(12, 2)",
-		sql: `SELECT window_start, tier, country, COUNT(*), SUM(amount), MAX(amount)
+		sql: `WITH enriched AS (
+  SELECT o.amount, o.order_time, c.tier, c.country
+  FROM orders AS o
+  LEFT JOIN customers FOR SYSTEM_TIME AS OF o.order_time AS c ON o.customer_id = c.id
+)
+SELECT window_start, tier, country, COUNT(*), SUM(amount), MAX(amount)
 FROM TABLE(TUMBLE(TABLE enriched, DESCRIPTOR(order_time), INTERVAL '1' MINUTE))
 GROUP BY window_start, window_end, tier, country`,
 	},
@@ -51,12 +56,7 @@ GROUP BY window_start, window_end, tier, country`,
 	},
 }
 
-const queryScript = `CREATE TEMPORARY VIEW enriched AS
-SELECT o.amount, o.order_time, c.tier, c.country
-FROM orders AS o
-LEFT JOIN customers FOR SYSTEM_TIME AS OF o.order_time AS c ON o.customer_id = c.id;
-
-CREATE TABLE results (%s) WITH (
+const queryScript = `CREATE TABLE results (%s) WITH (
   %s
 );
 
