@@ -166,7 +166,10 @@ func (j *Job) tend(s *stage) (unblocked bool) {
 	before := s.status
 	s.status = s.op.Tend(j.inputs(s))
 	j.checkpoints.dirty = j.checkpoints.dirty || s.status.Changed
-	j.wakeAt(s.status.Wake)
+	// Keys expire in Pull, which a paused stage does not get.
+	if _, expires := s.op.(operator.Stateful); !expires || !j.paused(s) {
+		j.wakeAt(s.status.Wake)
+	}
 	if s.status.Hold != operator.NotHeld && j.pace != paused {
 		j.askDimension(s, s.status.Needs)
 	}

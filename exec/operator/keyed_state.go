@@ -25,8 +25,7 @@ func (k KeyedState) WriteBack() error { return k.space.WriteBack() }
 // StateSize implements Stateful.
 func (k KeyedState) StateSize() keyed.Stats { return k.space.Stats() }
 
-// nextExpiry returns when Pull has keys of t to look over, for Status.Wake. An
-// operator that is paused has no Pull, so this is never at once.
+// nextExpiry returns when Pull has keys of t to look over, for Status.Wake.
 func nextExpiry(t *keyed.Table, in Inputs) Moment {
 	if wait, ever := t.NextExpiry(in.Wall); ever {
 		return in.Now.Add(max(wait, expiryPause))
