@@ -20,7 +20,7 @@ func (j *job) seriesName() string { return fmt.Sprintf("%s/%d", checkpoint.JobsF
 func (j *job) seriesConfig() checkpoint.Config {
 	c := j.engine.seriesConfig(j.seriesName(), j.settings.Load(), j.log)
 	// A dimension is read from its resident index, and other changing rows from the store.
-	c.State.Lookups = j.plan.Root.Props().Stream != types.AppendOnly
+	c.State.Lookups = j.plan.Root.Props().Stream != types.AppendOnly || readsBack(j.plan.Root)
 	return c
 }
 
@@ -200,4 +200,13 @@ func (j *job) remove(ctx context.Context) {
 	}
 	_ = e.config.FS.Remove(e.workDir(j.seriesName())) // It stays until the next start if a query is still reading it.
 	e.jobsChanged.raise()
+}
+
+// readsBack reports whether a plan has an operator that looks keys up in the store, at least once its state outgrows memory.
+func readsBack(n planner.Node) bool {
+	switch n.(type) {
+	case *planner.Aggregate, *planner.Sessions, *planner.Join, *planner.Rank, *planner.Normalize:
+		return true
+	}
+	return slices.ContainsFunc(n.Inputs(), readsBack)
 }
