@@ -58,7 +58,7 @@ type rankPartition struct {
 	data       []byte
 	split      uint32
 	full, done bool
-	// due is the time of its timer, if timed is set.
+	// due is the time of its timer, which it has if timed is set, and had if done is.
 	timed bool
 	due   int64
 	// credit is how many more rows it takes before its bag is trimmed, while it waits to close.
@@ -74,7 +74,7 @@ var rankPartitionCodec = keyed.Codec[rankPartition]{
 		e.Bytes(p.data[p.split:])
 		e.Bool(p.full)
 		e.Bool(p.done)
-		if e.Bool(p.timed); p.timed {
+		if e.Bool(p.timed); p.timed || p.done {
 			e.Int(p.due)
 			e.Int(p.credit)
 		}
@@ -84,7 +84,7 @@ var rankPartitionCodec = keyed.Codec[rankPartition]{
 		d := codec.NewDecoder("the state of a rank", stored)
 		order, row := d.Bytes(), d.Bytes()
 		p.data, p.split = append(append(make([]byte, 0, len(order)+len(row)), order...), row...), uint32(len(order))
-		if p.full, p.done, p.timed = d.Bool(), d.Bool(), d.Bool(); p.timed {
+		if p.full, p.done, p.timed = d.Bool(), d.Bool(), d.Bool(); p.timed || p.done {
 			p.due, p.credit = d.Int(), d.Int()
 		}
 		return d.Finish()

@@ -125,6 +125,10 @@ func (r *Rank) prefetch(in *Batch, start int) {
 
 func (r *Rank) applyRow(in *Batch, i int, slot keyed.Slot) {
 	p, orders := r.partitions.At(slot), in.Cols[len(r.columns)+2]
+	if p.done {
+		r.dropAfterClose(p, in, i)
+		return
+	}
 	order := orders.Bytes(i)
 	ranked := !p.full || r.beats(order, p.data[:p.split])
 	if ranked && r.single && p.touch != 0 {
@@ -133,9 +137,6 @@ func (r *Rank) applyRow(in *Batch, i int, slot keyed.Slot) {
 	switch {
 	case !ranked && r.appendOnly:
 		r.out.Filtered++
-		return
-	case p.done:
-		r.out.Late++
 		return
 	case ranked && (r.single || r.plan.Emit == planner.EmitChanges):
 		r.touch(p, slot, i)

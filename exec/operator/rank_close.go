@@ -35,6 +35,15 @@ func (r *Rank) closingTime(b *Batch, i int) int64 {
 	return shifted(b.Cols[r.plan.Close.Column].Ints[i], r.plan.Close.After)
 }
 
+// dropAfterClose counts row i, whose partition has been given. It is late if by its time it should have been too, and else only a duplicate.
+func (r *Rank) dropAfterClose(p *rankPartition, b *Batch, i int) {
+	if time := r.closingTime(b, i); time < p.due || time == p.due && r.plan.Function != rowNumber {
+		r.out.Late++
+	} else {
+		r.out.Filtered++
+	}
+}
+
 // schedule sets a partition's timer for row i, unless it has an earlier one.
 func (r *Rank) schedule(p *rankPartition, slot keyed.Slot, b *Batch, i int) {
 	due := r.closingTime(b, i)
@@ -89,14 +98,10 @@ func (r *Rank) closePartition(timer keyed.Slot) bool {
 				r.out.add(vector.Insert, r.rowOf(item), rank, 0)
 			}
 		}
-		if r.closesByOrder {
-			r.review(p, key, nil)
-		}
 		r.items.Drop(key)
 	}
 	if r.closesByOrder {
-		// Its sort key tells the rows that are late from those that are only duplicates.
-		*p = rankPartition{data: bytes.Clone(p.data[:p.split]), split: p.split, full: true, done: true}
+		*p = rankPartition{done: true, due: p.due}
 	} else {
 		r.partitions.Delete(slot)
 	}
