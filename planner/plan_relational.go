@@ -207,9 +207,25 @@ type OverCall struct {
 
 // Frame is as written, or the default: RANGE from UNBOUNDED PRECEDING to CURRENT ROW.
 type Frame struct {
-	Unit       ast.FrameUnit
+	Unit       FrameUnit
 	Start, End FrameBound
 }
+
+// FrameUnit is what the offsets of a frame count.
+type FrameUnit = ast.FrameUnit
+
+// The units of frames, and the kinds of their bounds.
+const (
+	RangeFrame  = ast.RangeFrame
+	RowsFrame   = ast.RowsFrame
+	GroupsFrame = ast.GroupsFrame
+
+	UnboundedPreceding = ast.UnboundedPreceding
+	Preceding          = ast.Preceding
+	CurrentRow         = ast.CurrentRow
+	Following          = ast.Following
+	UnboundedFollowing = ast.UnboundedFollowing
+)
 
 // FrameBound is one end of a frame.
 type FrameBound struct {

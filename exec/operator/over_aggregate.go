@@ -6,7 +6,6 @@ import (
 	"github.com/asofdb/asof/exec/accumulate"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
-	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/types"
 )
 
@@ -25,7 +24,7 @@ func newFrameAggregate(call planner.OverCall, columns []types.Type) (windowFunct
 	for _, c := range call.Args {
 		spec.Args = append(spec.Args, columns[c])
 	}
-	slides := call.Frame.Start.Kind != ast.UnboundedPreceding
+	slides := call.Frame.Start.Kind != planner.UnboundedPreceding
 	if order := map[string]int{"min": -1, "max": 1}[call.Function]; slides && order != 0 {
 		return slidingExtreme(call, order), nil
 	}

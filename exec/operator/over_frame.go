@@ -6,7 +6,6 @@ import (
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
-	"github.com/asofdb/asof/sql/ast"
 )
 
 // window is one partition: the rows of columns from start up to end, in their order.
@@ -49,13 +48,13 @@ func (w *window) frames(frame planner.Frame) iter.Seq2[int, frameRows] {
 }
 
 // bound returns the first row that is at a bound, or if past is 1, after it. It was last at from.
-func (w *window) bound(unit ast.FrameUnit, b planner.FrameBound, row, group, past, from int) int {
+func (w *window) bound(unit planner.FrameUnit, b planner.FrameBound, row, group, past, from int) int {
 	switch {
-	case b.Kind == ast.UnboundedPreceding:
+	case b.Kind == planner.UnboundedPreceding:
 		return w.start
-	case b.Kind == ast.UnboundedFollowing:
+	case b.Kind == planner.UnboundedFollowing:
 		return w.end
-	case unit == ast.RangeFrame && b.Kind != ast.CurrentRow:
+	case unit == planner.RangeFrame && b.Kind != planner.CurrentRow:
 		k := w.order[0]
 		w.a = vector.AppendSortKey(w.a[:0], w.columns[b.Offset], row, k.Descending, k.NullsFirst)
 		for ; from < w.end; from++ {
@@ -66,10 +65,10 @@ func (w *window) bound(unit ast.FrameUnit, b planner.FrameBound, row, group, pas
 		return from
 	}
 	offset := int(min(b.Offset, int64(w.end)))
-	if b.Kind == ast.Preceding {
+	if b.Kind == planner.Preceding {
 		offset = -offset
 	}
-	if unit == ast.RowsFrame {
+	if unit == planner.RowsFrame {
 		return min(max(row+offset+past, w.start), w.end)
 	}
 	return w.groups[min(max(group+offset+past, 0), len(w.groups)-1)]
