@@ -53,7 +53,7 @@ func reference() string {
 		func(r reach) bool { return r == newJob })
 	section("The process", "These are set at startup. ´SET´ refuses them.",
 		func(r reach) bool { return r == process })
-	section("Postgres clients", "These let drivers connect. None changes a result, and ´server_version´ can only be shown.",
+	section("Postgres clients", "These let drivers connect. None changes a result, and those that describe the server, such as ´server_version´, can only be shown.",
 		func(r reach) bool { return r == client || r == fixed })
 
 	b.WriteString("\n## Flink's other names\n\nThese work, with a notice.\n\n| Flink's name | Key |\n|---|---|\n")

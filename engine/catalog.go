@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/asofdb/asof/connector"
+	"github.com/asofdb/asof/engine/pgcatalog"
 	"github.com/asofdb/asof/engine/tables"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/ast"
@@ -113,7 +114,11 @@ func (c *catalog) Table(schema, name string) *planner.Table {
 	case "", planner.UserSchema:
 		if o := c.relation(name); o != nil {
 			return o.table
+		} else if schema == "" {
+			return pgcatalog.Table(pgcatalog.Schema, name)
 		}
+	case pgcatalog.Schema, pgcatalog.InformationSchema:
+		return pgcatalog.Table(schema, name)
 	case planner.SystemSchema:
 		if view, ok := systemViews[name]; ok {
 			return view.table(name)

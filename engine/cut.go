@@ -96,14 +96,14 @@ func (c *cut) input(ctx context.Context, scan *planner.Scan) (exec.Input, error)
 func (c *cut) twins(scan *planner.Scan) []*planner.Scan {
 	return slices.DeleteFunc(slices.Clone(c.scans), func(other *planner.Scan) bool {
 		t, u := scan.Table, other.Table
-		return t.Name != u.Name || t.Kind != u.Kind || !maps.Equal(t.Options, u.Options) || scan.Dimension != other.Dimension
+		return t.Name != u.Name || t.Schema != u.Schema || t.Kind != u.Kind || !maps.Equal(t.Options, u.Options) || scan.Dimension != other.Dimension
 	})
 }
 
 // systemRows keeps the rows of a system view in memory if they are needed more than once.
 func (c *cut) systemRows(ctx context.Context, scan *planner.Scan) scanner {
-	name := scan.Table.Name
-	read := systemViews[name].scanner(c.session, c.catalog)
+	name := scan.Table.SchemaName() + "." + scan.Table.Name
+	read := c.session.systemScanner(c.catalog, scan.Table)
 	if len(c.twins(scan)) == 1 {
 		return read
 	}

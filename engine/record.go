@@ -163,7 +163,7 @@ func (e *Engine) loadObject(c *catalog, r record) (*object, error) {
 		return nil, err
 	}
 	o := &object{record: r}
-	_, err = e.define(o, planner.Planner{Catalog: c}, c, statements[0].AST, settings)
+	_, err = e.define(o, planner.Planner{Catalog: c, Natives: e.NewSession().postgresCatalog(c)}, c, statements[0].AST, settings)
 	if o.stored != nil {
 		o.stored.ID = r.id
 	}

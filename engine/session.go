@@ -90,7 +90,7 @@ func located(err error, stmt sql.Statement) error {
 }
 
 func (s *Session) planner(c *catalog) planner.Planner {
-	return planner.Planner{Catalog: c, MaxColumns: config.MaxColumns.Get(s.settings)}
+	return planner.Planner{Catalog: c, Natives: s.postgresCatalog(c), MaxColumns: config.MaxColumns.Get(s.settings)}
 }
 
 // plan plans a statement that reads or writes rows, and returns nil for any other.
@@ -186,6 +186,7 @@ func (s *Session) commit(ctx context.Context, fn func(*tables.Tx) error) error {
 }
 
 func (s *Session) set(stmt *ast.Set, w result.Writer) error {
+	s.settings = s.settings.Clone() // A statement that is still running keeps the old ones.
 	notice, err := s.settings.Set(stmt.Key, stmt.Value, config.InSession)
 	if err != nil {
 		e := sqlerr.From(err)
@@ -202,6 +203,7 @@ func (s *Session) set(stmt *ast.Set, w result.Writer) error {
 
 func (s *Session) reset(stmt *ast.Reset, w result.Writer) error {
 	server := s.engine.config.Settings
+	s.settings = s.settings.Clone()
 	if stmt.Key == "" {
 		s.settings = server.Clone()
 	} else if err := s.settings.Reset(stmt.Key, server); err != nil {

@@ -29,7 +29,7 @@ func writeRows(w result.Writer, tag string, columns []types.Column, rows [][]typ
 
 func (s *Session) show(stmt *ast.Show, w result.Writer) error {
 	if stmt.Key != "" {
-		value, err := s.settings.Show(stmt.Key)
+		value, err := s.postgresCatalog(s.engine.catalog.Load()).Setting(stmt.Key)
 		if err != nil {
 			return sqlerr.From(err).At(stmt.KeyPos)
 		}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,6 +40,8 @@ const (
 // Table is a relation's definition. It is never changed once built; an OPTIONS
 // hint makes a copy.
 type Table struct {
+	// Schema is empty for UserSchema and SystemSchema. See SchemaName.
+	Schema  string
 	Name    string
 	Kind    TableKind
 	Columns []TableColumn
@@ -53,7 +56,8 @@ type Table struct {
 	// Variables names the environment variable of each of them that was given by env().
 	Variables map[string]string
 	// Policy holds the rest.
-	Policy Policy
+	Policy  Policy
+	Comment string
 	// Query is that of a View or a MaterializedView.
 	Query *ast.Select
 
@@ -74,6 +78,7 @@ type TableColumn struct {
 	// Computed is the value of a computed column. Its column indexes are the
 	// table's, and name no other computed column.
 	Computed scalar.Expr
+	Comment  string
 }
 
 // Watermark is a table's WATERMARK clause.
@@ -131,6 +136,14 @@ type Policy struct {
 	JoinEmpty bool
 	// Retention is a stored table's 'history.retention', or Forever.
 	Retention time.Duration
+}
+
+// SchemaName returns the schema that the relation is in.
+func (t *Table) SchemaName() string {
+	if t.Kind == SystemView {
+		return cmp.Or(t.Schema, SystemSchema)
+	}
+	return UserSchema
 }
 
 // Physical lists the columns that are not computed. A stored table holds these,

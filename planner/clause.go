@@ -95,6 +95,9 @@ func (c clause) Resolve(ref *ast.ColumnRef) (scalar.Expr, error) {
 
 // Extend implements scalar.Extension.
 func (c clause) Extend(e ast.Expr) (scalar.Expr, error) {
+	if bound, err := c.native(e, c); bound != nil || err != nil {
+		return bound, err
+	}
 	switch e := e.(type) {
 	case *ast.SubqueryExpr:
 		return c.subquery(e)

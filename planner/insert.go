@@ -34,7 +34,7 @@ func (p Planner) Insert(stmt *ast.Insert) (*Plan, error) {
 	b.onClose = !b.oneOff && !w.acceptsChanges
 	var root Node
 	if stmt.Query == nil {
-		root, err = w.values()
+		root, err = w.values(b)
 	} else {
 		root, err = w.query(b)
 	}
@@ -137,7 +137,7 @@ func assign(it item, to TableColumn) (scalar.Expr, error) {
 	return scalar.Assign(it.value, to.Type, to.Name, it.pos)
 }
 
-func (w *insertion) values() (Node, error) {
+func (w *insertion) values(b *binder) (Node, error) {
 	n := &Values{ID: "values"}
 	for _, c := range pick(w.table.Columns, w.table.Writable()) {
 		n.Columns = append(n.Columns, Column{Name: c.Name, Type: c.Type})
@@ -146,7 +146,7 @@ func (w *insertion) values() (Node, error) {
 		items := make([]item, len(written))
 		for i, e := range written {
 			var err error
-			if items[i], err = bindValue(e, scope{}); err != nil {
+			if items[i], err = bindValue(e, nativesOnly{b.clause("VALUES", nil)}); err != nil {
 				return nil, err
 			}
 		}

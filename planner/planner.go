@@ -11,6 +11,8 @@ import (
 // Planner plans statements. It keeps nothing between them.
 type Planner struct {
 	Catalog Catalog
+	// Natives may be nil.
+	Natives Natives
 	// MaxColumns bounds the columns of a table and of a select list. Zero is no bound.
 	MaxColumns int
 	// NoRules leaves plans as the binder made them. They give the same rows.

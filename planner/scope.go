@@ -53,10 +53,7 @@ func tableScope(t *Table, alias string) scope {
 		s[i].proctime = c.Computed != nil && scalar.IsProctime(c.Computed)
 		s[i].inKey = slices.Contains(t.Key, i)
 		if alias == t.Name {
-			s[i].schema = UserSchema
-			if t.Kind == SystemView {
-				s[i].schema = SystemSchema
-			}
+			s[i].schema = t.SchemaName()
 		}
 	}
 	return s

@@ -14,7 +14,7 @@ func (p Planner) Table(stmt *ast.CreateTable) (t *Table, notices []string, err e
 	if err := CheckSchema(stmt.Name); err != nil {
 		return nil, nil, err
 	}
-	t = &Table{Name: stmt.Name.Name.Name, AppendOnly: stmt.AppendOnly, Policy: defaultPolicy}
+	t = &Table{Comment: stmt.Comment, Name: stmt.Name.Name.Name, AppendOnly: stmt.AppendOnly, Policy: defaultPolicy}
 	if o := findOption(stmt.Options, connectorKey); o != nil {
 		if o.Value == "" {
 			return nil, nil, invalidOption(*o).Hint("Name a connector, or leave the option out for a stored table.")
@@ -44,9 +44,9 @@ func CheckSchema(name ast.TableName) error {
 	switch name.Schema.Name {
 	case "", UserSchema:
 		return nil
-	case SystemSchema:
+	case SystemSchema, "pg_catalog", "information_schema":
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %q", name.String()).At(name.Pos).
-			Hint("The schema %s holds only system views.", SystemSchema)
+			Hint("The schema %s holds only system views.", name.Schema.Name)
 	}
 	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name.Schema.Name).At(name.Pos).
 		Hint("Leave the schema out: all tables are in %s.", UserSchema)
@@ -57,7 +57,7 @@ func (t *Table) defineColumns(stmt *ast.CreateTable) error {
 		if t.column(def.Name.Name) >= 0 {
 			return duplicateColumn(def.Name.Name, def.Name.Pos)
 		}
-		c := TableColumn{Name: def.Name.Name, Spelling: def.Name.Spelling, Type: def.Type, NotNull: def.NotNull}
+		c := TableColumn{Name: def.Name.Name, Spelling: def.Name.Spelling, Type: def.Type, NotNull: def.NotNull, Comment: def.Comment}
 		if m := def.Metadata; m != nil {
 			if t.Kind != ConnectorTable {
 				return sqlerr.New(sqlerr.InvalidTableDefinition, "stored table %q cannot have the metadata column %q", t.Name, c.Name).

@@ -66,7 +66,7 @@ func (p *parser) carryOperand() {
 // atNegativeNumber reports whether a minus sign comes next that applies to a
 // number and nothing more. In -1::text, the cast comes first.
 func (p *parser) atNegativeNumber() bool {
-	return p.at("-") && p.peek(1).kind == numberToken && p.peek(2).syntax() != "::"
+	return p.at("-") && !p.peek(0).wrapped && p.peek(1).kind == numberToken && p.peek(2).syntax() != "::"
 }
 
 // carryLiteral writes a literal as a placeholder.
@@ -152,7 +152,7 @@ func (p *parser) carryCastCall() {
 	p.carryExpr()
 	p.expect("as")
 	p.emit(")")
-	p.carryCast(&ast.Cast{Pos: pos, Type: p.typeName()})
+	p.carryCast(p.castTo(pos))
 	p.expect(")")
 	p.leave()
 }
@@ -189,7 +189,7 @@ func (p *parser) carryName() {
 	switch {
 	case !p.at("("):
 		p.placeholder(ref)
-	case ref.Schema.Name != "" || ref.Table.Name != "" && ref.Table.Name != "pg_catalog":
+	case ref.Schema.Name != "" || ref.Table.Name != "" && ref.Table.Name != "pg_catalog" && ref.Table.Name != "information_schema":
 		fail(notSupported(ref.Pos, "a function in a schema", "Write the function's name alone."))
 	default:
 		p.carryCall(&ast.Call{Pos: ref.Pos, Name: ref.Column})

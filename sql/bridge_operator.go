@@ -43,7 +43,6 @@ type likeNote struct {
 const collationHint = "Text is always compared byte by byte, as in the C collation."
 
 var unbuiltOperators = []unbuilt{
-	{"collate", "", collationHint},
 	{"overlaps", "", "Compare the ends of the periods."},
 	{"operator (", "OPERATOR()", "Write the operator alone."},
 }
@@ -140,11 +139,11 @@ func (p *parser) carryPrefix(lowerBound bool) bool {
 		p.carryNot()
 	case t.kind != operatorToken || p.atNegativeNumber():
 		return false
-	case t.text == "-" || t.text == "+":
+	case !t.wrapped && (t.text == "-" || t.text == "+"):
 		p.emitNoted(t.text, &ast.Unary{Pos: p.next().pos(), Op: t.text})
 		p.await(signLevel, false)
 	default:
-		if l, _ := symbolLevel(t.text); l != otherLevel {
+		if l, _ := t.level(); l != otherLevel {
 			return false
 		}
 		p.carryPrefixOperator()
@@ -168,7 +167,7 @@ func (p *parser) carryPrefixOperator() {
 func (p *parser) carryTightPostfix() bool {
 	switch {
 	case p.at("::"):
-		p.carryCast(&ast.Cast{Pos: p.next().pos(), Type: p.typeName()})
+		p.carryCast(p.castTo(p.next().pos()))
 	case p.at("["):
 		p.carrySubscript()
 	case p.at("."):
@@ -182,6 +181,8 @@ func (p *parser) carryTightPostfix() bool {
 func (p *parser) carryPostfix(lowerBound bool) bool {
 	switch {
 	case p.carryTightPostfix():
+	case p.at("collate"):
+		p.skipCollation()
 	case p.at("at time zone"):
 		p.carryTimeZone()
 	case !lowerBound && p.carryQuantified():
@@ -286,7 +287,7 @@ func (p *parser) carryInfix(lowerBound bool) bool {
 }
 
 func (p *parser) carryOperator() {
-	l, carrier := symbolLevel(p.peek(0).text)
+	l, carrier := p.peek(0).level()
 	p.finish(l)
 	t := p.next()
 	p.emitNoted(carrier, &ast.Binary{Pos: t.pos(), Op: t.text})

@@ -112,7 +112,8 @@ func (c *converter) infix(n *tiast.BinaryOperationExpr) ast.Expr {
 		return e
 	}
 	e := note[*ast.Binary](c)
-	if _, carrier := symbolLevel(e.Op); carrier != carriers[n.Op] {
+	// Any operator rides on | if it was written in OPERATOR().
+	if _, carrier := symbolLevel(e.Op); carrier != carriers[n.Op] && n.Op != opcode.Or {
 		c.refuse("unknown operator %s", n.Op)
 	}
 	e.Left, e.Right = left, c.expr(n.R)

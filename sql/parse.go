@@ -79,6 +79,7 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 			p := &parser{src: text, limits: limits}
 			if tokens, p.hints = lex.statement(tokens[:0], limits.StatementSize); len(tokens) > 1 {
 				p.tokens = tokens
+				p.unwrapOperators()
 				p.markQueries()
 				return p
 			}

@@ -81,7 +81,7 @@ func (p *parser) carryQuantified() bool {
 		if op = t.text; n > 0 || t.kind != operatorToken {
 			return false
 		}
-		l, _ = symbolLevel(op)
+		l, _ = t.level()
 	}
 	p.finish(l)
 	pos, not := p.pos(), p.accept("not")

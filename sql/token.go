@@ -30,6 +30,8 @@ type token struct {
 	named bool
 	// opensQuery is set by the parser on a parenthesis that holds a query.
 	opensQuery bool
+	// wrapped is set on an operator that was written as OPERATOR(op).
+	wrapped bool
 	// secret is set by the parser on a user's password.
 	secret bool
 }
@@ -80,6 +82,9 @@ var (
 		hour intersect into isnull limit minute month notnull offset on order over overlaps precision
 		returning second to union varying where window with within without year`)
 )
+
+// Reserved reports whether a word in lower case needs quotes to name a table or a column.
+func Reserved(word string) bool { return reserved[word] || functionOnly[word] }
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

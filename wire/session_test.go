@@ -45,7 +45,7 @@ func settingsOf(t testing.TB, settings ...string) *config.Settings {
 
 func serve(t *testing.T, settings ...string) *fixture {
 	s := settingsOf(t, settings...)
-	server, err := Listen(Config{Listen: "127.0.0.1:0", Settings: s, Log: slog.New(slog.DiscardHandler)})
+	server, err := Listen(Config{Listen: "127.0.0.1:0", Settings: s, Users: new(auth.Users), Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	f := &fixture{Server: server, t: t, started: make(chan struct{}, 8), ended: make(chan error, 8)}
 	server.Start(func(auth.User) Session { return scripted{fixture: f} })

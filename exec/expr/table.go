@@ -35,6 +35,7 @@ var coreBuilders = map[string]builder{
 	"with":     with,
 	"subject":  subject,
 	"identity": identity,
+	"native":   lenient(native),
 
 	"compare":  typed(compare),
 	"distinct": distinct,

@@ -164,6 +164,8 @@ func Resolved(e Expr) Expr {
 func cast(e operand, to types.Type, pos sqlerr.Pos) (Expr, error) {
 	if to.Kind == text && !isUntypedParameter(e.Expr) {
 		e.Expr = Resolved(e.Expr)
+	} else if to.IsInteger() {
+		e.Expr = asOID(e.Expr)
 	}
 	if from := e.Type(); castOf(e.Expr, to) == never {
 		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", messageName(from), messageName(to)).

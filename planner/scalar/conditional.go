@@ -44,6 +44,9 @@ func (b binder) in(e *ast.In) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := compareAsOIDs(args); err != nil {
+		return nil, err
+	}
 	if err := alignFixedItems(args); err != nil {
 		return nil, err
 	}

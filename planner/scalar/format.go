@@ -143,6 +143,9 @@ func ColumnName(e ast.Expr) string {
 	case *ast.Case:
 		return "case"
 	case *ast.Cast:
+		if e.Name != "" {
+			return e.Name
+		}
 		if t := e.Type.Base(); t.Kind == text && t.Precision > 0 {
 			return "varchar"
 		}

@@ -20,6 +20,8 @@ type Function struct {
 	// Volatile is set if its arguments do not settle its result.
 	Volatile bool
 	Class    Class
+	// Native is set if the engine has supplied the function.
+	Native *Native
 	// Extra is set if Postgres lacks it. It is chosen only if none of Postgres's fits.
 	Extra bool
 
@@ -133,7 +135,7 @@ func Functions() []*Function {
 		andForm, orForm, notForm, isNullForm, isTrueForm, isFalseForm, distinctForm, caseForm, coalesceForm,
 		inForm, withForm, subjectForm, implicitCast, assignmentCast, explicitCast, tryCast, exactCast,
 		arrayForm, rowForm, mapForm, fieldForm, elementForm, sliceForm, lookupForm, rowComparison, anyForm, allForm, eachForm,
-		greatestForm, leastForm, raiseForm, jsonScalarForm,
+		greatestForm, leastForm, raiseForm, jsonScalarForm, nativeForm,
 	})
 }
 

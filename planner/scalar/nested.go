@@ -119,6 +119,9 @@ func constructMap(items []operand, pos sqlerr.Pos) (Expr, error) {
 // cast binds a CAST. That of a constructor is the cast of each item, which need
 // have no type in common.
 func (b binder) cast(e *ast.Cast) (_ Expr, err error) {
+	if strings.HasPrefix(e.Name, "reg") {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "type %s is not supported here", e.Name).At(e.Pos).Hint("Use it in a query.")
+	}
 	list, ok := e.Operand.(*ast.Constructor)
 	if !ok || e.Try || list.Kind != e.Type.Kind || list.Kind == record && len(list.Items) != len(e.Type.Fields()) || list.Kind == mapping && len(list.Items)%2 != 0 {
 		args, err := b.operands(e.Operand)

@@ -52,6 +52,11 @@ func isFunction(name string) bool { return !isOperator(name) }
 // apply binds a call of the function or operator that has this name.
 func apply(name string, pos sqlerr.Pos, args ...operand) (*Call, error) {
 	args = slices.Clone(args)
+	if isComparison(name) {
+		if err := compareAsOIDs(args); err != nil {
+			return nil, err
+		}
+	}
 	f, err := resolve(name, pos, args)
 	if err != nil {
 		return nil, err

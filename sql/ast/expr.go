@@ -170,6 +170,8 @@ type Cast struct {
 	Pos     sqlerr.Pos
 	Operand Expr
 	Type    types.Type
+	// Name is set for a type that only a cast can name, such as oid or regclass. Type is then what holds it.
+	Name string
 	// Try is set for TRY_CAST.
 	Try bool
 }
