@@ -134,6 +134,12 @@ type Snapshotting interface {
 	MayBeSnapshotting() bool
 }
 
+// Sharing is implemented by a source whose bounded Start holds something that its positions do not name.
+type Sharing interface {
+	// StartWith is Start at the moment of another source of the same table, which has started and is not yet open.
+	StartWith(ctx context.Context, first Source) ([]Partition, error)
+}
+
 // Holding is implemented by a source that keeps its log for each reader, and so
 // must be told what it may let go of. Its readers' Commit is given the positions
 // of the oldest retained checkpoint, and not those of the newest.

@@ -5,10 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/asofdb/asof/connector/postgres"
 	"github.com/asofdb/asof/engine/tables"
 	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/planner"
@@ -85,10 +83,7 @@ func (c *cut) input(ctx context.Context, scan *planner.Scan) (exec.Input, error)
 		return exec.Input{Source: newRowSource(t, c.systemRows(ctx, scan))}, nil
 	}
 	input, err := c.session.engine.connectorInput(scan.Table)
-	// Postgres holds a snapshot for each Start, which a position alone does not name.
-	if name := strings.ToLower(scan.Table.Connector); name != postgres.CDC.Name && name != postgres.JDBC.Name {
-		input.SameCutAs = c.twins(scan)[0]
-	}
+	input.SameCutAs = c.twins(scan)[0]
 	return input, err
 }
 

@@ -29,6 +29,8 @@ type trial struct {
 	resumes []string
 	script  []string
 	clock   int
+	// compared counts the rows that were found equal.
+	compared int
 }
 
 type stacked struct {
@@ -38,9 +40,9 @@ type stacked struct {
 }
 
 func TestEveryViewEqualsItsQueryComputedFromScratch(t *testing.T) {
-	first, last := 0, (len(viewQueries)-1)/viewsPerSeed
+	first, last := 0, (3*len(viewQueries)-1)/viewsPerSeed
 	if os.Getenv("ASOF_FULL") != "" {
-		last = 60
+		last = 150
 	}
 	if *viewSeeds != "" {
 		_, err := fmt.Sscanf(*viewSeeds, "%d-%d", &first, &last)
@@ -61,6 +63,9 @@ func runTrial(t *testing.T, seed int) {
 	}()
 	r.reopen()
 	r.do(viewTables)
+	r.insert("keyed", 20)
+	r.insert("keyless", 20)
+	r.insert("appended", 10)
 	for round := range viewsPerSeed + 2 {
 		if round < viewsPerSeed {
 			n := seed*viewsPerSeed + round
@@ -78,6 +83,8 @@ func runTrial(t *testing.T, seed int) {
 			r.check()
 		}
 	}
+	t.Log(r.compared, "rows compared")
+	require.Positive(t, r.compared)
 }
 
 func pickOne[T any](r *trial, from ...T) T { return from[r.random.IntN(len(from))] }
@@ -151,32 +158,36 @@ func (r *trial) value() string {
 	return fmt.Sprint(r.random.IntN(6))
 }
 
-func (r *trial) rows(row func() string) string {
-	all := make([]string, 1+r.random.IntN(4))
-	for i := range all {
-		all[i] = "(" + row() + ")"
+func (r *trial) insert(table string, most int) {
+	rows := make([]string, 1+r.random.IntN(most))
+	for i := range rows {
+		if rows[i] = r.value() + ", " + r.value(); table == "keyed" {
+			rows[i] = fmt.Sprint(r.random.IntN(16), ", ", rows[i])
+		}
 	}
-	return strings.Join(all, ", ")
+	r.do("INSERT INTO " + table + " VALUES (" + strings.Join(rows, "), (") + ")")
 }
 
 func (r *trial) change() {
-	pair := func() string { return r.value() + ", " + r.value() }
 	table, column := pickOne(r, "keyed", "keyless"), pickOne(r, "g", "v")
 	switch r.random.IntN(14) {
 	case 0, 1, 2:
-		r.do("INSERT INTO keyed VALUES " + r.rows(func() string { return fmt.Sprint(r.random.IntN(10), ", ", pair()) }))
+		r.insert("keyed", 6)
 	case 3, 4:
-		r.do("INSERT INTO keyless VALUES " + r.rows(pair))
+		r.insert("keyless", 6)
 	case 5:
-		r.do("INSERT INTO appended VALUES " + r.rows(pair))
+		r.insert("appended", 4)
 	case 6, 7:
 		r.do(fmt.Sprintf("UPDATE %s SET %s = %s WHERE g = %s OR v = %s", table, column, r.value(), r.value(), r.value()))
 	case 8:
-		r.do(pickOne(r, "UPDATE keyed SET id = 9 - id", "UPDATE keyless SET v = (SELECT max(v) FROM keyless k WHERE k.g < keyless.g)"))
+		r.do(pickOne(r, "UPDATE keyed SET id = 15 - id", "UPDATE keyless SET v = (SELECT max(v) FROM keyless k WHERE k.g < keyless.g)"))
 	case 9, 10:
 		r.do(fmt.Sprintf("DELETE FROM %s WHERE %s IS NOT DISTINCT FROM %s", table, column, r.value()))
 	case 11:
 		r.do(fmt.Sprintf("DELETE FROM %s WHERE %s", table, pickOne(r, "true", "g IN (SELECT v FROM keyed)")))
+		if r.random.IntN(3) > 0 {
+			r.insert(table, 20)
+		}
 	case 12:
 		r.clock++
 		r.do(fmt.Sprintf("INSERT INTO %s VALUES (%d, %s, DATE '2021-01-01' + %d)", pickOne(r, "versioned", "quotes"), r.random.IntN(6), r.value(), r.clock))
@@ -196,7 +207,9 @@ func (r *trial) check() {
 	r.resumes = nil
 	for _, view := range slices.Backward(r.views) {
 		if view.materialized {
-			require.Equal(r.t, r.do("SELECT * FROM "+view.twin+" ORDER BY g, v"), r.do("SELECT * FROM "+view.name+" ORDER BY g, v"), view.name)
+			want := r.do("SELECT * FROM " + view.twin + " ORDER BY g, v")
+			require.Equal(r.t, want, r.do("SELECT * FROM "+view.name+" ORDER BY g, v"), view.name)
+			r.compared += len(want)
 		}
 	}
 	for _, job := range r.engine.Jobs() {

@@ -116,9 +116,16 @@ func (j *Job) startSources(ctx context.Context, ids []string) error {
 func (j *Job) startSource(ctx context.Context, stage *stage) (err error) {
 	s := stage.source
 	var starts []connector.Partition
-	if i := slices.IndexFunc(j.sources, func(twin *source) bool { return twin.plan == s.input.SameCutAs && twin.started }); i >= 0 {
-		starts = j.sources[i].positions()
-	} else if starts, err = s.input.Source.Start(ctx, s.spec); err != nil {
+	twin := slices.IndexFunc(j.sources, func(twin *source) bool { return twin.plan == s.input.SameCutAs && twin.started })
+	switch sharing, shares := s.input.Source.(connector.Sharing); {
+	case twin < 0:
+		starts, err = s.input.Source.Start(ctx, s.spec)
+	case shares:
+		starts, err = sharing.StartWith(ctx, j.sources[twin].input.Source)
+	default:
+		starts = j.sources[twin].positions()
+	}
+	if err != nil {
 		return err
 	}
 	s.started = true

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -211,4 +212,27 @@ func (db *database) testScanKilled(t *testing.T) {
 		CREATE MATERIALIZED VIEW looked_up AS SELECT f.id, length(note) FROM facts f JOIN lookup FOR SYSTEM_TIME AS OF f.pt l ON l.id = f.id;
 		INSERT INTO facts VALUES (3000), (3001); FLUSH`)
 	assert.Equal(t, []string{"3000 100"}, asof.sql("SELECT * FROM looked_up"))
+}
+
+func (db *database) testOneSnapshot(t *testing.T) {
+	db.sql(t, "CREATE TABLE ticking (id int PRIMARY KEY, n int); INSERT INTO ticking VALUES (1, 0)")
+	asof, writer := startServer(t), db.session(t)
+	asof.sql("CREATE TABLE scanned (id int, n int)" + jdbcWith(db.Port(), "ticking", "") +
+		"CREATE TABLE captured (id int PRIMARY KEY, n int)" + cdcWith(db.Port(), "ticking", ""))
+	var stop atomic.Bool
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for ; err == nil && !stop.Load(); time.Sleep(time.Millisecond) {
+			err = writer.Exec(t.Context(), "UPDATE ticking SET n = n + 1").Close()
+		}
+		written <- err
+	}()
+	for range 5 {
+		for _, table := range []string{"scanned", "captured"} {
+			assert.Equal(t, []string{"t"}, asof.sql(fmt.Sprintf("SELECT a.n = b.n AND b.n = c.n FROM %[1]s a, %[1]s b, %[1]s c", table)))
+		}
+	}
+	stop.Store(true)
+	require.NoError(t, <-written)
 }

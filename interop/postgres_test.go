@@ -50,6 +50,7 @@ func TestPostgres(t *testing.T) {
 	t.Run("SinkFencesAnOldWriter", db.testSinkFencing)
 	t.Run("SinkNamesWhatIsWrong", db.testWrongSinks)
 	t.Run("ScanGoesOnAfterAKill", db.testScanKilled)
+	t.Run("AQueryReadsOneSnapshotOfATable", db.testOneSnapshot)
 	t.Run("AnotherServer", db.testAnotherServer)
 	if full := os.Getenv("ASOF_FULL"); full == "" || full == "0" {
 		return

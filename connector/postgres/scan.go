@@ -29,9 +29,42 @@ func (s *scanSource) Stream() types.Stream {
 }
 
 func (s *scanSource) Start(ctx context.Context, _ connector.ReadSpec) ([]connector.Partition, error) {
+	return s.startAt(ctx, "")
+}
+
+// StartWith implements connector.Sharing.
+func (s *scanSource) StartWith(ctx context.Context, first connector.Source) ([]connector.Partition, error) {
+	exported, err := first.(exporter).export(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.startAt(ctx, exported)
+}
+
+type exporter interface {
+	export(ctx context.Context) (string, error)
+}
+
+// export returns a name for the snapshot that Start has parked.
+func (s *scanSource) export(ctx context.Context) (string, error) {
 	ctx, cancel := s.server.promptly(ctx)
 	defer cancel()
-	snap, err := s.openSnapshot(ctx, "")
+	s.parking.mu.Lock()
+	defer s.parking.mu.Unlock()
+	if s.parking.parked == nil {
+		return "", sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the query took more than %s to start, and its snapshot has ended", parkingLimit)
+	}
+	row, err := s.parking.parked.row(ctx, "SELECT pg_catalog.pg_export_snapshot()")
+	if err != nil {
+		return "", err
+	}
+	return row[0], nil
+}
+
+func (s *scanSource) startAt(ctx context.Context, exported string) ([]connector.Partition, error) {
+	ctx, cancel := s.server.promptly(ctx)
+	defer cancel()
+	snap, err := s.openSnapshot(ctx, exported)
 	if err != nil {
 		return nil, err
 	}
