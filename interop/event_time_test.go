@@ -23,8 +23,8 @@ import (
 )
 
 // The rates' watermark trails their time because Flink joins a fact once the watermark equals its time.
-const eventTimeTables = `SET 'parallelism.default' = '2';
-SET 'execution.checkpointing.interval' = '1 s';
+const eventTimeTables = `SET 'parallelism.default' = '1';
+SET 'execution.checkpointing.interval' = '10 s';
 CREATE TABLE sales (id INT, shop STRING, currency INT, amount DECIMAL(8, 2), ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '5' SECOND)
 WITH ('connector' = 'filesystem', 'path' = '%[1]s/sales.json', 'format' = 'json');
 CREATE TABLE rates (currency INT, rate INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND, PRIMARY KEY (currency) NOT ENFORCED)
@@ -39,7 +39,7 @@ const tens = `WITH tens AS (SELECT shop, window_time AS ts, SUM(amount) AS amoun
 FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY shop, window_start, window_end, window_time)
 `
 
-const totalsColumns = "window_start TIMESTAMP(3), window_end TIMESTAMP(3), shop STRING, n BIGINT, kinds BIGINT, total DECIMAL(18, 2), large DECIMAL(18, 2), latest TIMESTAMP(3)"
+const totalsColumns = "window_start TIMESTAMP(3), window_end TIMESTAMP(3), shop STRING, n BIGINT, kinds BIGINT, total DECIMAL(18, 2), least_large DECIMAL(18, 2), latest TIMESTAMP(3)"
 
 func totalsOver(windows string) string {
 	return `SELECT window_start, window_end, shop, COUNT(*), COUNT(DISTINCT amount), SUM(amount), MIN(amount) FILTER (WHERE amount > 20),
@@ -48,7 +48,9 @@ MAX(CAST(ts AS TIMESTAMP(3))) FROM TABLE(` + windows + `) GROUP BY window_start,
 
 var eventTimeQueries = []struct{ name, format, columns, sql string }{
 	{"tumbling", "json", totalsColumns, totalsOver("TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '30' SECOND)")},
-	{"shifted", "json", totalsColumns, totalsOver("TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '7' SECOND, INTERVAL '3' SECOND)")},
+	// Not aggregated: over windows with an offset, Flink 2.2's counts can leave rows out.
+	{"shifted", "json", "id INT, window_start TIMESTAMP(3), window_end TIMESTAMP(3)",
+		"SELECT id, window_start, window_end FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '7' SECOND, INTERVAL '3' SECOND))"},
 	{"hopping", "json", totalsColumns, totalsOver("HOP(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND, INTERVAL '40' SECOND)")},
 	{"cumulating", "json", totalsColumns, totalsOver("CUMULATE(TABLE sales, DESCRIPTOR(ts), INTERVAL '20' SECOND, INTERVAL '1' MINUTE)")},
 	{"sessions", "json", totalsColumns, totalsOver("SESSION(TABLE sales PARTITION BY shop, DESCRIPTOR(ts), INTERVAL '2' SECOND)")},
@@ -57,13 +59,13 @@ var eventTimeQueries = []struct{ name, format, columns, sql string }{
 	{"assigned", "json", "id INT, window_start TIMESTAMP(3), window_time TIMESTAMP(3)",
 		"SELECT id, window_start, window_time FROM TABLE(HOP(TABLE sales, DESCRIPTOR(ts), INTERVAL '3' SECOND, INTERVAL '6' SECOND))"},
 	{"window_top", "json", "window_end TIMESTAMP(3), id INT, place BIGINT", `SELECT window_end, id, place FROM (
-SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY amount DESC, id) AS place
+SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY amount DESC NULLS LAST, id) AS place
 FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '30' SECOND))) AS numbered WHERE place <= 3`},
 	{"earliest", "json", "shop STRING, amount DECIMAL(8, 2), ts TIMESTAMP(3)", `SELECT shop, amount, ts FROM (
 SELECT *, ROW_NUMBER() OVER (PARTITION BY shop, amount ORDER BY ts) AS place FROM sales) AS numbered WHERE place = 1`},
 	{"newest", "debezium-json", "shop STRING, amount DECIMAL(8, 2), ts TIMESTAMP(3)", `SELECT shop, amount, ts FROM (
 SELECT *, ROW_NUMBER() OVER (PARTITION BY shop, amount ORDER BY ts DESC) AS place FROM sales) AS numbered WHERE place = 1`},
-	{"nearby", "json", "id INT, other INT", `SELECT a.id, b.id FROM sales AS a LEFT JOIN sales AS b
+	{"nearby", "json", "id INT, other_id INT", `SELECT a.id, b.id FROM sales AS a LEFT JOIN sales AS b
 ON a.shop = b.shop AND b.ts BETWEEN a.ts + INTERVAL '1' SECOND AND a.ts + INTERVAL '2' SECOND`},
 	{"regrouped", "debezium-json", "n BIGINT, amounts BIGINT, least_amount DECIMAL(8, 2)",
 		"SELECT n, COUNT(*), MIN(amount) FROM (SELECT amount, COUNT(*) AS n FROM sales GROUP BY amount) AS counted GROUP BY n"},

@@ -76,6 +76,7 @@ type table struct {
 	env     connector.Env
 	path    string // as the user wrote it, less any scheme
 	format  string
+	changes bool // whether the format says what each row does
 	binding *format.Binding
 	framing *format.Framing
 	charset encoding.Encoding // of files that do not show theirs, or nil for UTF-8
@@ -96,7 +97,7 @@ func newTable(formats format.Set, t connector.Table, env connector.Env) (*table,
 			known = append(known, connector.Prefixed(other.Name+".", other.Options)...)
 		}
 	}
-	table := &table{env: env, format: name}
+	table := &table{env: env, format: name, changes: f.Changes}
 	if table.notices, err = t.Options.Check(known); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type sink struct {
 
 var _ connector.Staging = (*sink)(nil)
 
-func (s *sink) AcceptsChanges() bool { return false }
+func (s *sink) AcceptsChanges() bool { return s.changes }
 
 func (s *sink) Prepare(context.Context, connector.WriteSpec) error {
 	dir, err := s.env.Resolve(s.path)
