@@ -18,11 +18,11 @@ func (s *server) as(name, password string) *server {
 	return &server{t: s.t, engine: s.engine, session: s.engine.SessionOf(user)}
 }
 
-func (s *server) refuses(code sqlerr.Code, format string, args ...any) *sqlerr.Error {
+func (s *server) refuses(code sqlerr.Code, format string, args ...any) (message string) {
 	_, err := s.try(format, args...)
 	require.Error(s.t, err, format)
 	require.Equal(s.t, code, sqlerr.From(err).Code, "%s: %v", format, err)
-	return sqlerr.From(err)
+	return sqlerr.OneLine(err)
 }
 
 func TestUsersOutliveTheDataDirectoryAsVerifiers(t *testing.T) {
@@ -100,7 +100,7 @@ func TestErrorsDoNotQuoteAUsersPassword(t *testing.T) {
 		"CREATE USER ada PASSWORD hunter2", `ALTER USER ada WITH PASSWORD "hunter2"`, "CREATE USER ada PASSWORD 'it'hunter2''",
 		"CREATE USER ada\nPASSWORD\n'hunter2' hunter2", "CREATE USER ada PASWORD 'hunter2'", "CREATE USER ada PASSWORD 'hunter2",
 	} {
-		require.NotContains(t, sqlerr.OneLine(s.refuses(sqlerr.SyntaxError, "%s", text)), "hunter2")
+		require.NotContains(t, s.refuses(sqlerr.SyntaxError, "%s", text), "hunter2")
 		shown, _ := MaskScript(text, 0)
 		require.NotContains(t, shown, "hunter2")
 	}

@@ -47,8 +47,8 @@ func (f *fixture) try(options string) error {
 func TestOnlyTheRightPasswordLogsIn(t *testing.T) {
 	f := serveWithPassword(t)
 	require.NoError(t, f.try("sslmode=disable&password=pencil&max_protocol_version=latest"))
-	requireCode(t, sqlerr.InvalidPassword, f.try("sslmode=disable&password=pen"))
-	requireCode(t, sqlerr.InvalidPassword, f.try("sslmode=disable&password=pencil&user=nobody"))
+	require.ErrorContains(t, f.try("sslmode=disable&password=pen"), "SQLSTATE 28P01")
+	require.ErrorContains(t, f.try("sslmode=disable&password=pencil&user=nobody"), "SQLSTATE 28P01")
 }
 
 func TestNothingButALoginIsAnsweredBeforeIt(t *testing.T) {
@@ -66,7 +66,7 @@ func TestTLSIsRequiredBoundAndRenewed(t *testing.T) {
 	f := serveWithPassword(t, writeCertificate(t, dir)...)
 	verified := "password=pencil&channel_binding=require&sslmode=verify-full&sslrootcert=" + dir + "/cert"
 	require.NoError(t, f.try(verified))
-	requireCode(t, sqlerr.InvalidPassword, f.try("password=pen&sslmode=require"))
+	require.ErrorContains(t, f.try("password=pen&sslmode=require"), "SQLSTATE 28P01")
 	require.Contains(t, requireCode(t, sqlerr.InvalidAuthorization, f.try("password=pencil&sslmode=disable")).Hint, "sslmode")
 
 	require.NoError(t, os.WriteFile(dir+"/key", []byte("half written"), 0o600))

@@ -103,7 +103,7 @@ func (c *conn) converse(newSession func(auth.User) Session) (err error) {
 	defer c.server.release(c)
 	session := newSession(user)
 	defer session.Close()
-	if err := c.greet(startup, user); err != nil {
+	if err := c.greet(ctx, startup, user, session); err != nil {
 		return err
 	}
 	return (&dialogue{conn: c, session: session, watch: &watch{conn: c, ctx: ctx, end: end}}).run(ctx)

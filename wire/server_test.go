@@ -25,7 +25,7 @@ func TestEncryptionIsDeclinedOnceEach(t *testing.T) {
 }
 
 func TestStartupNegotiatesAndSaysWhatItIgnores(t *testing.T) {
-	f := serve(t)
+	f := serveEngine(t)
 	for _, tc := range []struct {
 		version     uint32
 		name, value string

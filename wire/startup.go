@@ -112,7 +112,7 @@ func (c *conn) logIn(startup *pgproto3.StartupMessage) (auth.User, error) {
 }
 
 // greet tells a client that has logged in about its session.
-func (c *conn) greet(startup *pgproto3.StartupMessage, user auth.User) error {
+func (c *conn) greet(ctx context.Context, startup *pgproto3.StartupMessage, user auth.User, session Session) error {
 	c.server.log.Debug("a client connected", "client", c.socket.RemoteAddr().String(), "user", user.Name, "tls", c.encrypted())
 	c.out.send(&pgproto3.AuthenticationOk{})
 	for i := range serverParameters {
@@ -122,29 +122,7 @@ func (c *conn) greet(startup *pgproto3.StartupMessage, user auth.User) error {
 	c.out.send(&pgproto3.ParameterStatus{Name: "session_authorization", Value: user.Name})
 	c.out.send(&pgproto3.ParameterStatus{Name: "is_superuser", Value: map[bool]string{true: "on", false: "off"}[user.Admin]})
 	c.out.send(&c.key)
-	for _, name := range slices.Sorted(maps.Keys(startup.Parameters)) {
-		if strings.HasPrefix(name, "_pq_.") || honoured(name, startup.Parameters[name]) {
-			continue
-		}
-		c.out.send(noticeResponse(sqlerr.New(sqlerr.Warning, "connection parameter %q has no effect", name), ""))
-	}
+	c.applyParameters(ctx, session, startup.Parameters)
 	c.out.ready()
 	return c.out.flush()
-}
-
-// honoured reports whether the server behaves as a startup parameter asks.
-func honoured(name, value string) bool {
-	value = strings.ToUpper(strings.Trim(value, "'"))
-	switch strings.ToLower(name) {
-	case "user", "database", "application_name":
-		return true
-	case "client_encoding":
-		// SQL_ASCII asks for no conversion.
-		return slices.Contains([]string{"UTF8", "UTF-8", "UNICODE", "SQL_ASCII"}, value)
-	case "datestyle":
-		return value == "ISO" || value == "ISO, MDY"
-	}
-	return slices.ContainsFunc(serverParameters, func(p pgproto3.ParameterStatus) bool {
-		return strings.EqualFold(p.Name, name) && strings.EqualFold(p.Value, value)
-	})
 }
