@@ -48,6 +48,9 @@ func (b *binder) temporalJoin(e *ast.Join, fact relation, ref *ast.TableRef) (re
 	if err := n.takeKeys(conditions, len(facts), right, e); err != nil {
 		return relation{}, err
 	}
+	if n.RowKey != nil {
+		b.notices = append(b.notices, "ON does not equate the whole primary key of "+t.Name+", so a fact may get several rows")
+	}
 	joined := n.over(fact.node)
 	for _, value := range expressions(joined) {
 		if err := checkRepeatable(fact.node, value, e.Pos); err != nil {

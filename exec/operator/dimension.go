@@ -104,11 +104,11 @@ func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 		if i%versions.Group == 0 {
 			d.index.Warm(keys, i)
 		}
-		switch key, kind := keys.At(i), b.Kind(i); {
-		case kind == vector.UpdateBefore: // It is applied with the other half.
-		case kind == vector.Truncate:
+		switch key, kind := keys.At(i), b.Kind(i); kind {
+		case vector.UpdateBefore: // It is applied with the other half.
+		case vector.Truncate:
 			d.truncate(b, i)
-		case kind == vector.Delete:
+		case vector.Delete:
 			if rekeyed(b, i) != nil {
 				if err := d.carrier.moveOut(b, i, d.index.Replaced(key, math.MaxInt64)); err != nil {
 					return late, err
