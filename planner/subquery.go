@@ -92,23 +92,7 @@ func count(args ...int) AggregateCall {
 }
 
 // columnName is scalar.ColumnName for an expression that has been bound.
-func (b *binder) columnName(e ast.Expr) string {
-	inner := e
-	for cast, ok := inner.(*ast.Cast); ok; cast, ok = inner.(*ast.Cast) {
-		inner = cast.Operand
-	}
-	if s, ok := inner.(*ast.SubqueryExpr); ok {
-		switch s.Kind {
-		case ast.ScalarSubquery:
-			return b.subqueryNames[s]
-		case ast.ExistsSubquery:
-			return "exists"
-		case ast.ArraySubquery:
-			return "array"
-		}
-	}
-	return scalar.ColumnName(e)
-}
+func (b *binder) columnName(e ast.Expr) string { return scalar.ColumnName(e, b.subqueryNames) }
 
 // compared binds the left side of ANY or ALL, and makes s the ANY that decides it:
 // x op ALL (q) is false where NOT (x op y) for any y.

@@ -152,7 +152,7 @@ func TestColumnNamesFollowPostgres(t *testing.T) {
 		"DATE '2026-01-01'": "date", "COALESCE(id, 1)": "coalesce", "CURRENT_TIMESTAMP": "current_timestamp",
 		"CASE WHEN ok THEN id END": "case", "CASE WHEN ok THEN 1 ELSE id END": "id", "id + 1": "?column?", "true": "?column?",
 	} {
-		assert.Equal(t, want, scalar.ColumnName(parse(t, text)), text)
+		assert.Equal(t, want, scalar.ColumnName(parse(t, text), nil), text)
 	}
 }
 

@@ -135,8 +135,9 @@ var shortNames = map[types.Kind]string{
 }
 
 // ColumnName returns the name that Postgres gives an output column with no alias.
-func ColumnName(e ast.Expr) string {
-	if name, ok := ownName(e); ok {
+// subqueries has the name of the column of each scalar subquery.
+func ColumnName(e ast.Expr, subqueries map[*ast.SubqueryExpr]string) string {
+	if name, ok := ownName(e, subqueries); ok {
 		return name
 	}
 	switch e := e.(type) {
@@ -155,7 +156,7 @@ func ColumnName(e ast.Expr) string {
 }
 
 // ownName finds the name of a column or function, which outranks a type's.
-func ownName(e ast.Expr) (string, bool) {
+func ownName(e ast.Expr, subqueries map[*ast.SubqueryExpr]string) (string, bool) {
 	switch e := e.(type) {
 	case *ast.ColumnRef:
 		return e.Column.Name, true
@@ -166,13 +167,22 @@ func ownName(e ast.Expr) (string, bool) {
 	case *ast.Field:
 		return e.Name.Name, true
 	case *ast.Subscript:
-		return ownName(e.Operand)
+		return ownName(e.Operand, subqueries)
 	case *ast.Constructor:
 		return strings.ToLower(constructors[e.Kind].Name), true
 	case *ast.Cast:
-		return ownName(e.Operand)
+		return ownName(e.Operand, subqueries)
 	case *ast.Case:
-		return ownName(e.Else)
+		return ownName(e.Else, subqueries)
+	case *ast.SubqueryExpr:
+		switch e.Kind {
+		case ast.ScalarSubquery:
+			return subqueries[e], true
+		case ast.ExistsSubquery:
+			return "exists", true
+		case ast.ArraySubquery:
+			return "array", true
+		}
 	}
 	return "", false
 }
