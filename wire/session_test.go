@@ -153,12 +153,12 @@ func execute(t *testing.T, c *pgconn.PgConn, text string) error {
 	return err
 }
 
-func requireCode(t *testing.T, code sqlerr.Code, err error) *pgconn.PgError {
+func requireCode(t *testing.T, code sqlerr.Code, err error) pgconn.PgError {
 	t.Helper()
 	var e *pgconn.PgError
 	require.ErrorAs(t, err, &e)
 	require.Equal(t, string(code), e.Code, e.Message)
-	return e
+	return *e
 }
 
 // rawClient speaks the protocol a message at a time.
