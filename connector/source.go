@@ -78,6 +78,11 @@ type End struct {
 	Offset int64
 	// Busy keeps a partition from being idle: more may be on its way to the source.
 	Busy bool
+	// Failing is the transient error that has for some time kept the reader from
+	// getting nearer to Offset, though the source answers.
+	Failing error
+	// Uncommitted is set if the reader has for some time stood before an open transaction.
+	Uncommitted bool
 }
 
 // Reader reads a source. One goroutine calls Read while others call Ends and

@@ -44,14 +44,16 @@ func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
 func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, stored tables.Readable, rows func(*vector.Batch) error) (int64, error) {
 	cut := s.newCut(c, plan, stored)
 	defer cut.release()
-	if n, ran, err := cut.pointQuery(ctx, plan, rows); ran {
-		return n, err
+	if s.measured == nil {
+		if n, ran, err := cut.pointQuery(ctx, plan, rows); ran {
+			return n, err
+		}
 	}
 	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) { return cut.input(ctx, scan) })
 	if err != nil {
 		return 0, err
 	}
-	spec.Rows, spec.Cut = rows, cut.take
+	spec.Rows, spec.Cut, spec.Measured = rows, cut.take, s.measured
 	return exec.Query(ctx, spec)
 }
 

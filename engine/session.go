@@ -10,6 +10,7 @@ import (
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql"
 	"github.com/asofdb/asof/sql/ast"
@@ -27,6 +28,8 @@ type Session struct {
 	written, settled map[uint64]int
 	// step, in a script, is the record to commit with the statement that is running.
 	step *scriptStep
+	// measured, under EXPLAIN ANALYZE, is where the query leaves what it did.
+	measured *exec.Detail
 	// openSet gathers the INSERTs of a statement set that a client sends in pieces.
 	openSet   *ast.StatementSet
 	setFailed bool
@@ -153,6 +156,9 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 	case *ast.Flush:
 		return s.flush(ctx, n, w)
 	case *ast.Explain:
+		if n.Analyze {
+			return s.analyze(ctx, c, n, w)
+		}
 		return s.explain(c, n, w)
 	case *ast.Set:
 		return s.set(n, w)

@@ -41,6 +41,7 @@ var systemViews = map[string]systemView{
 	},
 	"settings": {columns: columnsOf(types.Text, "name", "value", "type", "default_value", "description"), rows: settingRows},
 	"users":    usersView,
+	"sources":  sourcesView,
 	"dead_letters": {
 		columns: slices.Concat(
 			columnsOf(types.Text, "job", "source", "position", "reason"),
@@ -72,7 +73,11 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 			return status, attempt, err
 		}
 	}
-	status = JobStatus{Name: j.name, State: string(now.state), WaitingFor: j.engine.secrets.Text(attempt.WaitingFor), Counts: attempt.Counts}
+	return j.describe(now, attempt), attempt, nil
+}
+
+func (j *job) describe(now standing, attempt exec.Status) JobStatus {
+	status := JobStatus{Name: j.name, State: string(now.state), WaitingFor: j.engine.secrets.Text(attempt.WaitingFor), Counts: attempt.Counts}
 	switch now.state {
 	case starting:
 		status.WaitingFor = "its checkpoint to be restored"
@@ -88,7 +93,7 @@ func (j *job) status(ctx context.Context) (status JobStatus, attempt exec.Status
 	} else if now.lastErr != nil {
 		status.LastError = sqlerr.OneLine(now.lastErr)
 	}
-	return status, attempt, nil
+	return status
 }
 
 func jobRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Value) error) error {

@@ -34,6 +34,9 @@ type checkpointer struct {
 	epoch, confirmed uint64
 	outage           outage
 	failedInStop     bool
+	// counts are those of the last completed checkpoint.
+	counts              Counts
+	successes, failures int64
 }
 
 func (j *Job) considerCheckpoint() {
@@ -113,6 +116,7 @@ type cut struct {
 	state     *checkpoint.Pending
 	output    <-chan epoch
 	positions [][]connector.Partition // by source
+	counts    Counts
 	at        operator.Moment
 	// last is set if the job was stopping, and repeatable if only the write to storage has failed.
 	last, repeatable bool
@@ -124,6 +128,7 @@ func (j *Job) cut() *cut {
 		return c
 	}
 	c.state, j.counts.Waiting = j.series.Cut(), j.status().Waiting
+	c.counts = j.counts
 	for _, id := range slices.Sorted(maps.Keys(j.parts)) {
 		part := j.parts[id]
 		c.contents.Parts = append(c.contents.Parts, checkpoint.Part{ID: id, Fingerprint: part.Fingerprint(), Data: part.Save()})
@@ -200,7 +205,7 @@ func (j *Job) completeCheckpoint(done *cut, err error) {
 	c := &j.checkpoints
 	c.writing, c.earliest = false, operator.Now().Add(config.CheckpointMinPause.Get(j.spec.Settings))
 	if err != nil {
-		if !done.repeatable {
+		if c.failures++; !done.repeatable {
 			j.fail(err)
 			return
 		}
@@ -213,6 +218,7 @@ func (j *Job) completeCheckpoint(done *cut, err error) {
 		return
 	}
 	c.completed, c.outage = c.cuts, outage{}
+	c.counts, c.successes = done.counts, c.successes+1
 	c.epoch, c.confirmed = done.lastEpoch(), done.contents.Confirmed
 	for i, positions := range done.positions {
 		s := j.sources[i]

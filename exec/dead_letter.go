@@ -89,6 +89,23 @@ func unpurged(parts []checkpoint.Part, through uint64) bool {
 	return i >= 0 && l.Restore(parts[i].Data) == nil && l.purged < min(through, l.count)
 }
 
+// LastDeadLetter returns the number of the newest dead letter in a job's state, or 0.
+func LastDeadLetter(snapshot *state.Snapshot) (last uint64, err error) {
+	prefix := operator.Keyspace(deadLettersID)
+	letters, err := snapshot.NewIterator(prefix, state.PrefixEnd(prefix))
+	if err != nil {
+		return 0, err
+	}
+	for bit := uint64(1) << 63; bit > 0; bit >>= 1 {
+		if letters.SeekGE(letterKey(last | bit)) {
+			last |= bit
+		} else if letters.Err() != nil {
+			break
+		}
+	}
+	return last, letters.Close()
+}
+
 // ScanDeadLetters calls fn with each dead letter in a job's state after the one
 // with a number, oldest first. The payload is borrowed.
 func ScanDeadLetters(snapshot *state.Snapshot, after uint64, fn func(DeadLetter) error) error {

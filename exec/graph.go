@@ -21,6 +21,7 @@ type graph struct {
 	view    *view.Writer
 	// parts are the things that a checkpoint saves, by id.
 	parts map[string]operator.Checkpointed
+	nodes []meteredNode
 }
 
 // stage is a source or an operator, with the transforms that follow it. A
@@ -39,6 +40,8 @@ type stage struct {
 	// status is what op said after the last step.
 	status operator.Status
 	ports  []operator.Progress
+	// meter is that of the source or the operator.
+	meter meter
 }
 
 func (s *stage) ended() bool {
@@ -50,7 +53,7 @@ func (s *stage) ended() bool {
 
 // build makes the job's stages, loading operators' state from its store.
 func (j *Job) build() error {
-	root, err := j.lower(j.spec.Plan.Root)
+	root, err := j.lowerMetered(j.spec.Plan.Root)
 	if err != nil {
 		return err
 	}
@@ -79,7 +82,7 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 	inputs := make([]*stage, len(node.Inputs()))
 	for port, input := range node.Inputs() {
 		var err error
-		if inputs[port], err = j.lower(input); err != nil {
+		if inputs[port], err = j.lowerMetered(input); err != nil {
 			return nil, err
 		}
 	}

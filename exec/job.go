@@ -36,6 +36,8 @@ type Spec struct {
 	// Cut, if set, is called to fix what the Stored inputs of a one-off plan hold:
 	// after the other facts have been cut, and before the other dimensions are.
 	Cut func(context.Context) error
+	// Measured, if set, is where Query leaves what each node has done.
+	Measured *Detail
 	// Scratch opens a throw-away store, if a one-off plan turns out to need one.
 	Scratch func() (*state.Store, error)
 	// Skips are records that the user has asked to get past.
@@ -92,7 +94,8 @@ type Job struct {
 	// alarm is when the loop must run again though nothing has woken it.
 	alarm operator.Moment
 	done  chan struct{}
-	last  Status // set before done is closed
+	// began is set as a job starts to run, and last before done is closed.
+	began, last Status
 }
 
 // pace says which stages of a job move.
@@ -129,7 +132,9 @@ func Query(ctx context.Context, spec Spec) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	err = j.Run(ctx)
+	if err = j.Run(ctx); spec.Measured != nil {
+		*spec.Measured = j.detail(j.last, true)
+	}
 	return j.counts.Emitted, err
 }
 
@@ -148,6 +153,10 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		close(j.done)
 	}()
 	defer recoverInto(&err)
+	if j.series != nil {
+		j.began = j.status()
+		j.checkpoints.counts = j.began.Counts
+	}
 	for _, s := range j.sources {
 		if err := s.start(j); err != nil {
 			return err

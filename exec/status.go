@@ -36,10 +36,20 @@ type Status struct {
 // Status returns how the job stands, or how it stood when Run returned.
 func (j *Job) Status(ctx context.Context) (status Status, err error) {
 	if err = j.call(ctx, func() { status = j.status() }); errors.Is(err, ErrOver) {
-		status, err = j.last, nil
-		status.WaitingFor, status.Outage = "", nil
+		return j.final(), nil
 	}
 	return status, err
+}
+
+// final is the status of a job that is over. One that failed may have done so in the
+// middle of a batch, and has the counts of the checkpoint that it will go on from.
+func (j *Job) final() Status {
+	status := j.last
+	status.WaitingFor, status.Outage = "", nil
+	if j.failure != nil && j.series != nil {
+		status.Counts = j.checkpoints.counts
+	}
+	return status
 }
 
 func (j *Job) status() Status {
@@ -70,7 +80,7 @@ func (j *Job) waitingFor() (string, error) {
 		if err := j.sink.outbox.state().outage.err; err != nil {
 			return fmt.Sprintf("%s cannot be written: %v", j.spec.Plan.Target.Name, err), err
 		}
-		if j.sink.outbox.full() {
+		if j.sink.outbox.full() || j.stages[len(j.stages)-1].status.Full {
 			return j.spec.Plan.Target.Name + " is taking the output more slowly than it comes", nil
 		}
 	}
@@ -110,7 +120,7 @@ func (j *Job) awaitedRecords() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "new records in " + strings.Join(names, " or ")
+	return "new records in " + strings.Join(names, " or ") + j.heldFacts()
 }
 
 // explainHold says why a dimension holds a fact.
@@ -131,7 +141,9 @@ func (s *source) explainHold(held operator.Status) string {
 			return name + " is loading: " + words
 		}
 	}
-	switch {
+	switch uncommitted := s.uncommitted(); {
+	case held.Hold == operator.HeldAtGate && most > 0 && uncommitted != "":
+		return name + " is loading: " + uncommitted
 	case held.Hold == operator.HeldAtGate && most > 0:
 		return fmt.Sprintf("%s is loading: at offset %s of %s, with %s furthest behind", name, grouped(read), grouped(total), furthest)
 	case held.Hold == operator.HeldAtGate && s.midTransaction:
@@ -151,8 +163,8 @@ func (s *source) explainHold(held operator.Status) string {
 	if wait := s.plan.Table.Policy.MaxWait; wait != planner.Forever {
 		limit = fmt.Sprintf("for at most %s", wait)
 	}
-	return fmt.Sprintf("the watermark of %s %s, and a fact of %s waits for it %s ('join.max-wait')",
-		name, watermark, types.AppendTimestamp(nil, held.Time), limit)
+	return fmt.Sprintf("the watermark of %s %s, and a fact of %s waits for it %s ('join.max-wait')%s",
+		name, watermark, types.AppendTimestamp(nil, held.Time), limit, s.straggler())
 }
 
 // grouped writes a number with commas between its thousands.

@@ -85,7 +85,9 @@ func (j *Job) gather(s *stage) ([]task, error) {
 	}
 	var tasks []task
 	for in := j.inputs(s); len(tasks) < j.pool.window(); {
+		began := operator.Now()
 		b, err := s.op.Pull(in)
+		s.meter.lap(began)
 		if b == nil || err != nil {
 			return tasks, err
 		}
@@ -113,27 +115,33 @@ func (j *Job) process(s *stage, tasks []task) error {
 		if err := j.account(s, t); err != nil {
 			return err
 		}
+		began := operator.Now()
 		if err := s.next.op.Push(s.port, t.Batch); err != nil {
 			return err
 		}
+		s.next.meter.lap(began)
 	}
 	return nil
 }
 
 // work runs on a worker.
 func (s *stage) work(t *task) {
+	began := operator.Now()
 	if s.source != nil {
 		s.source.decode(t)
 	} else {
 		s.op.Complete(t.Batch)
 	}
-	if t.Err != nil {
+	if s.meter.lap(began); t.Err != nil {
 		return
 	}
+	s.meter.rows.Add(int64(t.Len))
 	for _, transform := range s.transforms {
 		transform.Apply(t.Batch)
 	}
+	began = operator.Now()
 	s.next.op.Prepare(s.port, t.Batch)
+	s.next.meter.lap(began)
 	if s.ofDimension {
 		t.malformed = len(t.Rejects)
 	}

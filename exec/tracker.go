@@ -35,7 +35,9 @@ type tracker struct {
 	// reached is when the last answer that it has been read to was asked for.
 	// current is the same among those that the guard lets count.
 	reached, current operator.Moment
-	outage           outage
+	// outage is that of the whole source if unanswered is set, and otherwise that of a stuck partition.
+	outage     outage
+	unanswered bool
 }
 
 type partition struct {
@@ -116,7 +118,7 @@ func (t *tracker) ended() bool { return t.unended == 0 }
 
 // hear takes in an answer, and reports whether it named a new partition.
 func (t *tracker) hear(a answer) (grew bool) {
-	if a.err != nil {
+	if t.unanswered = a.err != nil; t.unanswered {
 		t.outage.note(a.err, a.asked)
 		for _, p := range t.partitions {
 			p.emptySince, p.idle = 0, false
@@ -124,7 +126,7 @@ func (t *tracker) hear(a answer) (grew bool) {
 		return false
 	}
 	known := len(t.partitions)
-	t.outage, t.asked, t.latest = outage{}, a.asked, a.ends
+	t.asked, t.latest = a.asked, a.ends
 	for _, end := range a.ends {
 		p := t.partition(end.Start)
 		if p.behind(end.Offset) > 0 {
@@ -137,6 +139,7 @@ func (t *tracker) hear(a answer) (grew bool) {
 		}
 		p.idle = !end.Busy && a.asked >= p.emptySince.Add(t.idleTimeout)
 	}
+	t.outage.note(t.stuck(), a.asked)
 	if t.dimension {
 		t.unreached = append(thin(t.unreached), a)
 	}

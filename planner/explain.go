@@ -12,23 +12,30 @@ import (
 
 // Explain returns the plan as lines of text, each node above its inputs. It
 // shows no option of a connector, since one may be a secret.
-func (p *Plan) Explain() []string {
+func (p *Plan) Explain() []string { return p.ExplainWith(nil) }
+
+// ExplainWith is Explain with more lines under each node, unless more is nil.
+func (p *Plan) ExplainWith(more func(Node) []string) []string {
 	kind := "Continuous"
 	if p.OneOff {
 		kind = "One-off"
 	}
-	e := explainer{oneOff: p.OneOff}
+	e := explainer{oneOff: p.OneOff, more: more}
 	e.node(p.Root, "", "")
 	return append([]string{kind + " " + p.action}, e.lines...)
 }
 
 type explainer struct {
 	oneOff bool
+	more   func(Node) []string
 	lines  []string
 }
 
 func (e *explainer) node(n Node, indent, port string) {
 	title, details := e.describe(n)
+	if e.more != nil {
+		details = append(details, e.more(n)...)
+	}
 	e.lines = append(e.lines, indent+"-> "+port+title+edge(n))
 	for _, d := range details {
 		e.lines = append(e.lines, indent+"     "+d)

@@ -222,13 +222,27 @@ func (p *parser) flush() ast.Statement {
 var explainOptions = wordSet(`analyze analyse verbose costs settings buffers wal timing summary format
 	estimated_cost changelog_mode json_execution_plan plan_advice`)
 
+// analyze reads the ways to ask EXPLAIN for ANALYZE alone.
+func (p *parser) analyze() bool {
+	for _, word := range []string{"analyze", "analyse"} {
+		if p.accept(word) || p.accept("( "+word+" )") || p.accept("( "+word+" true )") || p.accept("( "+word+" on )") {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *parser) explain() ast.Statement {
-	const hint = "EXPLAIN takes a query, an INSERT, a STATEMENT SET, CREATE MATERIALIZED VIEW or CREATE JOB, and no options."
+	const hint = "EXPLAIN takes a query, an INSERT, a STATEMENT SET, CREATE MATERIALIZED VIEW or CREATE JOB. Its only option is ANALYZE."
 	s := &ast.Explain{Pos: p.next().pos()}
 	p.accept("plan for")
+	s.Analyze = p.analyze()
 	option := p.peek(0)
 	if p.at("(") {
 		option = p.peek(1)
+		if (p.at("( analyze ,") || p.at("( analyse ,")) && !s.Analyze {
+			option = p.peek(3)
+		}
 	}
 	if explainOptions[option.syntax()] {
 		fail(notSupported(option.pos(), "EXPLAIN "+strings.ToUpper(option.text), hint))
@@ -236,12 +250,17 @@ func (p *parser) explain() ast.Statement {
 	if p.at("explain") {
 		fail(p.unexpected(hint))
 	}
+	first := p.index
 	if p.at("statement") {
 		s.Statement = p.statementSet()
-		return s
+	} else {
+		s.Statement = p.statement()
 	}
-	first := p.index
-	switch s.Statement = p.statement(); s.Statement.(type) {
+	if _, query := s.Statement.(*ast.Select); s.Analyze && !query {
+		fail(notSupported(s.Statement.Position(), "EXPLAIN ANALYZE of anything but a query",
+			"Analyze its SELECT. The web console shows the rows and time of each node of a running job."))
+	}
+	switch s.Statement.(type) {
 	case *ast.Select, *ast.Insert, *ast.CreateMaterializedView, *ast.CreateJob, *ast.StatementSet:
 	case *ast.Update, *ast.Delete:
 		fail(notSupported(s.Statement.Position(), "EXPLAIN of UPDATE or DELETE", hint))

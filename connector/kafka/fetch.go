@@ -85,7 +85,9 @@ func (n *node) fetch(requests []request) error {
 	}
 	requests = slices.DeleteFunc(requests, func(r request) bool {
 		fault := n.checkTruncation(r)
-		note(fault)
+		if note(fault); fault != nil {
+			n.meet(r, fault)
+		}
 		return fault != nil
 	})
 	if len(requests) == 0 {
@@ -93,6 +95,9 @@ func (n *node) fetch(requests []request) error {
 	}
 	answers, fault := n.send(requests)
 	if note(fault); fault != nil {
+		for _, r := range requests {
+			n.meet(r, fault)
+		}
 		return err
 	}
 	n.decompressor = n.cluster.newDecompressor()
@@ -101,6 +106,11 @@ func (n *node) fetch(requests []request) error {
 	for _, r := range requests {
 		answer := answers[r.id]
 		if answer != nil && answer.ErrorCode == 0 && len(answer.RecordBatches) == 0 && n.reach(answer) <= r.position.Offset {
+			if answer.HighWatermark > r.position.Offset {
+				n.meet(r, errUncommitted)
+			} else {
+				n.meet(r, nil)
+			}
 			continue
 		}
 		var fault error
@@ -116,6 +126,7 @@ func (n *node) fetch(requests []request) error {
 			fault = n.crossHollow(r, n.reach(answer))
 		}
 		first = false
+		n.meet(r, fault)
 		note(fault)
 	}
 	return err

@@ -62,6 +62,7 @@ type cursor struct {
 	hollowTo int64
 	// vouchedIn is the last leader epoch in which position was found to be in the log.
 	vouchedIn int32
+	obstacle  obstacle
 }
 
 func startFetcher(c *cluster, log *slog.Logger, batchSize int, from []connector.Partition) (*fetcher, error) {

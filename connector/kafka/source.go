@@ -138,6 +138,7 @@ func (r *reader) Ends(ctx context.Context) (ends []connector.End, err error) {
 			if stop := starts[i].Stop; stop != connector.Unbounded {
 				ends[i].Offset = min(ends[i].Offset, stop)
 			}
+			r.fetcher.explainEnd(id, &ends[i])
 		}
 		return nil
 	})

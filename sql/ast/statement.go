@@ -151,6 +151,8 @@ type Flush struct {
 type Explain struct {
 	Pos       sqlerr.Pos
 	Statement Statement
+	// Analyze runs the Statement, which is then a Select.
+	Analyze bool
 }
 
 func (s *Select) Position() sqlerr.Pos                 { return s.Pos }
