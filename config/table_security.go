@@ -16,6 +16,12 @@ var (
 	})
 )
 
+// HTTPHosts is a list with commas, or empty.
+var HTTPHosts = define(text(4096), "", setting{
+	name: "http.allowed-hosts", reach: process,
+	description: "More names, with commas between them, by which the console and the metrics may be asked for.",
+})
+
 // psql's \password asks for this.
 var _ = define(only("scram-sha-256"), "scram-sha-256", setting{
 	name: "password_encryption", reach: client,

@@ -37,7 +37,8 @@ var layers = []struct{ packages, mayImport []string }{
 	{[]string{"engine/result"}, leaves},
 	{[]string{"engine/..."}, orLeaves("engine/...", "auth", "sql/...", "planner/...", "exec/...", "connector/...", "state/...", "checkpoint/...")},
 	{[]string{"wire"}, orLeaves("engine/result", "auth")},
-	{[]string{"cmd/..."}, orLeaves("cmd/...", "auth", "wire", "engine", "engine/result", "connector/kafka/broker", "checkpoint", "checkpoint/storage", "exec")},
+	{[]string{"console"}, orLeaves("auth", "engine", "exec", "exec/operator", "planner")},
+	{[]string{"cmd/..."}, orLeaves("cmd/...", "console", "auth", "wire", "engine", "engine/result", "connector/kafka/broker", "checkpoint", "checkpoint/storage", "exec")},
 }
 
 // harnesses may import anything, and no layer imports them.

@@ -12,6 +12,7 @@ import (
 
 func demoCommand() *cobra.Command {
 	cfg := demo.Config{Stdout: os.Stdout, Log: newLog(os.Stderr, slog.LevelError)}
+	var addresses addressFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Enrich a live feed of orders with changing customers",
@@ -20,11 +21,12 @@ func demoCommand() *cobra.Command {
 			if cfg.Duration < 0 {
 				return usageError{errors.New("--duration cannot be negative")}
 			}
-			cfg.AnyPort = !cmd.Flags().Changed("listen")
+			cfg.Addresses = addresses.resolve(cmd)
+			cfg.SQL.AnyPort = !cmd.Flags().Changed("listen")
 			return demo.Run(cmd.Context(), cfg)
 		},
 	}
-	cmd.Flags().StringVar(&cfg.Listen, "listen", defaultListen, "serve SQL on a loopback `HOST:PORT`; if the default is taken, on a free port")
+	addresses.register(cmd, "serve SQL on a loopback `HOST:PORT`; if the default is taken, on a free port")
 	cmd.Flags().DurationVar(&cfg.Duration, "duration", 0, "stop after this long, such as 10s (default: at Ctrl-C)")
 	return cmd
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/asofdb/asof/engine"
 )
 
-const defaultListen = "127.0.0.1:5454"
-
 // engineFlags are the flags that serve and run share.
 type engineFlags struct {
 	dataDir, fileRoot, cpuProfile string

@@ -13,11 +13,11 @@ import (
 
 func serveCommand() *cobra.Command {
 	flags := engineFlags{dataDir: "./asof-data", fileRoot: "."}
-	var listen string
+	var addresses addressFlags
 	var logging logFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve SQL over the Postgres protocol",
+		Short: "Serve SQL over the Postgres protocol, and a console and metrics over HTTP",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			log, err := logging.open(os.Stderr)
@@ -31,12 +31,16 @@ func serveCommand() *cobra.Command {
 			}
 			return flags.with(func(cfg engine.Config) error {
 				cfg.Stdout, cfg.Log, cfg.FirstPassword = os.Stdout, log, password
-				s, err := server.Start(cmd.Context(), listen, cfg)
+				s, err := server.Start(cmd.Context(), addresses.resolve(cmd), cfg)
 				if err != nil {
 					return err
 				}
 				log.Info("serving SQL", "address", s.Addr(), "passwords", s.Engine.Users().Required())
 				fmt.Println("listening on", s.Addr())
+				if url := s.Console(); url != "" {
+					log.Info("serving HTTP", "address", url)
+					fmt.Println("console at", url)
+				}
 				select {
 				case <-cmd.Context().Done():
 					log.Info("stopping after a last checkpoint; a second signal exits at once")
@@ -51,6 +55,6 @@ func serveCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	logging.register(cmd)
-	cmd.Flags().StringVar(&listen, "listen", defaultListen, "serve SQL on `HOST:PORT`, beyond loopback only with a password; port 0 picks a free one")
+	addresses.register(cmd, "serve SQL on `HOST:PORT`, beyond loopback only with a password; port 0 picks a free one")
 	return cmd
 }

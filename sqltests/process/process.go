@@ -90,6 +90,12 @@ func listen(t testing.TB, dir, command string, args []string) *Process {
 	return p
 }
 
+// Console returns the URL of the HTTP side of a process from Serve.
+func (p *Process) Console() string {
+	p.t.Helper()
+	return p.AwaitStdout(`(?m)^console at (\S+)\n`)[1]
+}
+
 // Stdout returns what the process has written to standard output so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 

@@ -80,6 +80,7 @@ func TestDemoShowsEachOrderWithTheTierOfItsTime(t *testing.T) {
 	p.Addr = net.JoinHostPort(psql[1], psql[2])
 	p.AwaitStdout(`"order_id":8,`)
 	p.Connect().Query(psql[3])
+	require.Contains(t, get(t, p.AwaitStdout(`browser:\s+(http://\S+)\n`)[1]+"/api/jobs"), "gold_orders")
 	p.Terminate()
 	require.Contains(t, p.Stdout(), "FOR SYSTEM_TIME AS OF")
 	require.Empty(t, names(t, dir))

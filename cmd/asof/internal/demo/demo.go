@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,9 +29,7 @@ var script string
 
 // Config says how the demo runs.
 type Config struct {
-	Listen string
-	// AnyPort allows a free port if that of Listen is taken.
-	AnyPort bool
+	server.Addresses
 	// Duration counts from when the jobs have started. Zero is no limit.
 	Duration time.Duration
 	Stdout   io.Writer
@@ -75,11 +72,7 @@ func startServer(ctx context.Context, cfg Config, dir string) (*server.Server, e
 	if err := os.Mkdir(engineConfig.FileRoot, 0o700); err != nil {
 		return nil, err
 	}
-	s, err := server.Start(ctx, cfg.Listen, engineConfig)
-	if cfg.AnyPort && errors.Is(err, syscall.EADDRINUSE) {
-		return server.Start(ctx, "127.0.0.1:0", engineConfig)
-	}
-	return s, err
+	return server.Start(ctx, cfg.Addresses, engineConfig)
 }
 
 func show(ctx context.Context, cfg Config, brokerAddr string, s *server.Server) error {
@@ -98,13 +91,17 @@ func show(ctx context.Context, cfg Config, brokerAddr string, s *server.Server) 
 	if err != nil {
 		return err
 	}
+	browse := ""
+	if url := s.Console(); url != "" {
+		browse = "Or watch them in a browser:\n\n  " + url + "\n\n"
+	}
 	fmt.Fprintf(cfg.Stdout, `The jobs are running. In another terminal, try:
 
   psql -h %s -p %s -c 'SELECT * FROM gold_orders ORDER BY order_id DESC LIMIT 5'
 
-Changes of tier, and the topic "enriched" as a read_committed consumer sees it (Ctrl-C stops):
+%sChanges of tier, and the topic "enriched" as a read_committed consumer sees it (Ctrl-C stops):
 
-`, host, port)
+`, host, port, browse)
 
 	if cfg.Duration > 0 {
 		var cancel context.CancelFunc
