@@ -74,6 +74,10 @@ var (
 		name: "limits.cursors", reach: process,
 		description: "The most cursors and named portals that one connection has open.",
 	})
+	SubscriptionLag = define(duration(10*time.Millisecond, day), time.Minute, setting{
+		name: "limits.subscription-lag", reach: process,
+		description: "How far the client of a SUBSCRIBE may fall behind before it is cut off.",
+	})
 	MaxConnections = define(integer(1, 100000), 500, setting{
 		name: "limits.connections", reach: process,
 		description: "The most SQL connections that are open at once.",

@@ -31,6 +31,9 @@ func (s *Session) describe(ctx context.Context, stmt sql.Statement) ([]types.Col
 			return resultColumns(plan), nil
 		}
 		return withoutComputedScales(resultColumns(plan), plan), nil
+	case *ast.Subscribe:
+		_, _, columns, err := s.subscribed(c, n)
+		return columns, err
 	case *ast.Declare:
 		stmt.AST = n.Query
 		_, err := s.describe(ctx, stmt)

@@ -63,19 +63,22 @@ func (s *Session) executeForClient(ctx context.Context, stmt sql.Statement, w re
 		return true, s.deallocate(n, w)
 	case *ast.DiscardAll:
 		return true, s.discardAll(w)
+	case *ast.Subscribe:
+		return true, s.subscribe(ctx, n, w)
 	case *ast.Copy:
 		return true, s.copy(ctx, stmt, n, w)
 	}
 	return false, nil
 }
 
-var errNeedsClient = sqlerr.New(sqlerr.FeatureNotSupported, "transactions, cursors and COPY need a connection to asof serve").
+var errNeedsClient = sqlerr.New(sqlerr.FeatureNotSupported, "transactions, cursors, COPY and SUBSCRIBE need a connection to asof serve").
 	Hint("In a script, each statement commits on its own. Read and write files through tables with the filesystem connector.")
 
 // needsClient reports whether a statement has no place in a script, which can be resumed after any statement.
 func needsClient(stmt ast.Statement) bool {
 	switch stmt.(type) {
-	case *ast.Begin, *ast.SetTransaction, *ast.EndTransaction, *ast.Declare, *ast.Fetch, *ast.CloseCursor, *ast.Deallocate, *ast.DiscardAll, *ast.Copy:
+	case *ast.Begin, *ast.SetTransaction, *ast.EndTransaction, *ast.Declare, *ast.Fetch, *ast.CloseCursor, *ast.Deallocate, *ast.DiscardAll,
+		*ast.Copy, *ast.Subscribe:
 		return true
 	}
 	return false

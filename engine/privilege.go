@@ -47,7 +47,7 @@ func readsOnly(stmt ast.Statement) bool {
 	switch n := stmt.(type) {
 	case *ast.Select, *ast.Show, *ast.ShowCreate, *ast.ShowTables, *ast.ShowJobs, *ast.Set, *ast.Reset,
 		*ast.Begin, *ast.SetTransaction, *ast.EndTransaction, *ast.EndStatementSet,
-		*ast.Declare, *ast.Fetch, *ast.CloseCursor, *ast.Deallocate, *ast.DiscardAll:
+		*ast.Subscribe, *ast.Declare, *ast.Fetch, *ast.CloseCursor, *ast.Deallocate, *ast.DiscardAll:
 		return true
 	case *ast.Copy:
 		return !n.From

@@ -26,7 +26,21 @@ func (p *parser) declare() ast.Statement {
 }
 
 // rowStream reads what a cursor or COPY takes its rows from.
-func (p *parser) rowStream() ast.Statement { return p.query() }
+func (p *parser) rowStream() ast.Statement {
+	if p.at("subscribe") {
+		return p.subscribe()
+	}
+	return p.query()
+}
+
+func (p *parser) subscribe() ast.Statement {
+	s := &ast.Subscribe{Pos: p.next().pos()}
+	p.accept("to")
+	const hint = "Create a materialized view of the query, and subscribe to that."
+	p.refuse(unbuilt{"(", "SUBSCRIBE to a query", hint}, unbuilt{"select", "SUBSCRIBE to a query", hint})
+	s.Table = &ast.TableRef{Pos: p.pos(), Name: p.tableName()}
+	return s
+}
 
 func (p *parser) fetch() ast.Statement {
 	verb := p.next()

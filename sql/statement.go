@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	statementsHint = "The statements are SELECT, INSERT, UPDATE, DELETE, COPY, BEGIN, COMMIT, ROLLBACK, DECLARE, FETCH, CLOSE, CREATE, DROP, ALTER USER, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
+	statementsHint = "The statements are SELECT, INSERT, UPDATE, DELETE, COPY, SUBSCRIBE, BEGIN, COMMIT, ROLLBACK, DECLARE, FETCH, CLOSE, CREATE, DROP, ALTER USER, SHOW, SET, RESET, PAUSE JOB, RESUME JOB, STOP JOB, PURGE DEAD LETTERS, EXECUTE STATEMENT SET, FLUSH and EXPLAIN."
 	objectsHint    = "The kinds of object are TABLE, VIEW, MATERIALIZED VIEW, JOB and USER."
 	recreateHint   = "DROP the object and CREATE it again."
 	preparedHint   = "Have the driver prepare the statement, or write its values in."
@@ -23,7 +23,7 @@ var unbuiltStatements = map[string]string{
 	"alter":    recreateHint,
 	"truncate": "Use DELETE without WHERE.", "refresh": "A materialized view keeps itself up to date.",
 	"describe": "Use SHOW CREATE TABLE.", "desc": "Use SHOW CREATE TABLE.",
-	"merge": "INSERT replaces a row that has the same primary key.", "subscribe": "Query a materialized view instead.",
+	"merge":   "INSERT replaces a row that has the same primary key.",
 	"analyze": "", "analyse": "", "call": "", "checkpoint": "", "cluster": "", "comment": "",
 	"do": "", "grant": "", "import": "", "listen": "", "load": "",
 	"notify": "", "reassign": "", "reindex": "", "revoke": "", "security": "",
@@ -109,6 +109,8 @@ func (p *parser) statement() ast.Statement {
 		return p.endTransaction()
 	case "copy":
 		return p.copy()
+	case "subscribe":
+		return p.subscribe()
 	case "declare":
 		return p.declare()
 	case "fetch", "move":
@@ -133,7 +135,7 @@ func (p *parser) unknownStatement() *sqlerr.Error {
 	if hint, ok := unbuiltStatements[word]; ok {
 		return notSupported(p.pos(), strings.ToUpper(word), cmp.Or(hint, statementsHint))
 	}
-	known := strings.Fields("SELECT INSERT UPDATE DELETE COPY BEGIN COMMIT ROLLBACK DECLARE FETCH CLOSE CREATE DROP SHOW SET RESET PAUSE RESUME STOP PURGE EXECUTE FLUSH EXPLAIN")
+	known := strings.Fields("SELECT INSERT UPDATE DELETE COPY SUBSCRIBE BEGIN COMMIT ROLLBACK DECLARE FETCH CLOSE CREATE DROP SHOW SET RESET PAUSE RESUME STOP PURGE EXECUTE FLUSH EXPLAIN")
 	if nearest, ok := sqlerr.Nearest(word, known); ok {
 		return p.unexpected("Perhaps you meant " + nearest + ".")
 	}

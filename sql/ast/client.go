@@ -105,6 +105,12 @@ type Copy struct {
 	Options []CopyOption
 }
 
+// Subscribe is SUBSCRIBE [TO] Table.
+type Subscribe struct {
+	Pos   sqlerr.Pos
+	Table *TableRef
+}
+
 // CopyOption is an option of COPY under its present name, in lower case. One
 // that was written with no value has "true". Columns holds "*" for all of them.
 type CopyOption struct {
@@ -124,6 +130,7 @@ func (s *CloseCursor) Position() sqlerr.Pos    { return s.Pos }
 func (s *Deallocate) Position() sqlerr.Pos     { return s.Pos }
 func (s *DiscardAll) Position() sqlerr.Pos     { return s.Pos }
 func (s *Copy) Position() sqlerr.Pos           { return s.Pos }
+func (s *Subscribe) Position() sqlerr.Pos      { return s.Pos }
 
 func (*Parameter) expr()           {}
 func (*Begin) statement()          {}
@@ -135,3 +142,4 @@ func (*CloseCursor) statement()    {}
 func (*Deallocate) statement()     {}
 func (*DiscardAll) statement()     {}
 func (*Copy) statement()           {}
+func (*Subscribe) statement()      {}

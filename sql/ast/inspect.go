@@ -113,6 +113,8 @@ func (visit inspector) statement(n Node) {
 		for _, insert := range n.Inserts {
 			visit.node(insert)
 		}
+	case *Subscribe:
+		visit.node(n.Table)
 	case *Declare:
 		visit.node(n.Query)
 	case *Copy:
