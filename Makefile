@@ -14,7 +14,7 @@ ORDERS ?= 10000000
 RUNS ?= 3
 SEED ?= 1
 
-.PHONY: build test faults lint demo interop bench clean
+.PHONY: build test faults lint demo interop bench bench-serving clean
 
 build:
 	go build -o bin/asof ./cmd/asof
@@ -40,6 +40,11 @@ interop:
 bench: build
 	go build -o bin/bench ./bench
 	bin/bench -asof bin/asof -cases '$(CASES)' -orders $(ORDERS) -runs $(RUNS) -seed $(SEED)
+
+bench-serving: build
+	go build -o bin/serving ./bench/serving
+	bin/serving lookup
+	bin/serving -orders $(ORDERS) connections
 
 # Downloads and benchmark data stay: remove .cache to be rid of those.
 clean:

@@ -49,7 +49,7 @@ func Asof(binary string) Engine {
 			return Usage{}, fmt.Errorf("asof run: %w\n%s", err, printed)
 		}
 		process := cmd.ProcessState
-		return Usage{Wall: wall, CPU: process.UserTime() + process.SystemTime(), PeakBytes: peakBytes(process)}, nil
+		return Usage{Wall: wall, CPU: process.UserTime() + process.SystemTime(), PeakBytes: PeakBytes(process)}, nil
 	}
 }
 
@@ -99,10 +99,11 @@ func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
 		}
 		return Usage{}, err
 	}
-	return Usage{Wall: run.Wall, CPU: run.CPU, PeakBytes: peakBytes(run.Process)}, nil
+	return Usage{Wall: run.Wall, CPU: run.CPU, PeakBytes: PeakBytes(run.Process)}, nil
 }
 
-func peakBytes(process *os.ProcessState) int64 {
+// PeakBytes returns the most resident memory that a process has had.
+func PeakBytes(process *os.ProcessState) int64 {
 	peak := process.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "darwin" {
 		return peak
