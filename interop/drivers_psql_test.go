@@ -76,7 +76,7 @@ func checkPsql(t *testing.T, addr string, isAsof bool) {
 				require.NoError(t, err, printed)
 			}
 		}
-		require.Equal(t, strings.Fields("+I 500 xxx -U 500 xxx +U 499"), seen)
+		require.Equal(t, strings.Fields("+I 500 xxx -D 500 xxx +I 499"), seen)
 	})
 }
 

@@ -33,7 +33,7 @@ func TestCopyOfASubscriptionIsLiveUntilItIsCancelled(t *testing.T) {
 	}
 	expect("op,n,sum", "+I,3,60.00")
 	writer.run("DELETE FROM accounts WHERE id = 1; FLUSH")
-	expect("-U,3,60.00", "+U,2,50.00")
+	expect("-D,3,60.00", "+I,2,50.00")
 	require.NoError(t, c.PgConn().CancelRequest(t.Context()))
 	require.False(t, lines.Scan())
 	requireCode(t, sqlerr.QueryCanceled, lines.Err())

@@ -157,6 +157,9 @@ func resolve(name string, pos sqlerr.Pos, args []operand) (*Function, error) {
 }
 
 func reads(literal operand, k types.Kind) bool {
+	if isUntypedParameter(literal.Expr) {
+		return true // To try would give it the type.
+	}
 	_, err := coerce(literal, k)
 	return err == nil
 }

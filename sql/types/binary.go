@@ -14,6 +14,9 @@ const (
 	jsonbVersion      = 1
 )
 
+// quietNaN is the NaN that Postgres writes, which is not Go's.
+const quietNaN = 0x7ff8 << 48
+
 var be = binary.BigEndian
 
 // AppendBinary appends v, which is not NULL, in Postgres's binary format. It
@@ -31,6 +34,9 @@ func AppendBinary(dst []byte, t Type, v Value) ([]byte, error) {
 	case Float4:
 		return be.AppendUint32(dst, math.Float32bits(float32(v.Float))), nil
 	case Float8:
+		if math.IsNaN(v.Float) {
+			return be.AppendUint64(dst, quietNaN), nil
+		}
 		return be.AppendUint64(dst, math.Float64bits(v.Float)), nil
 	case Decimal, Numeric:
 		var room [48]byte

@@ -83,7 +83,7 @@ async function subscription() {
   await client.query('DECLARE changes CURSOR WITH HOLD FOR SUBSCRIBE js_count');
   same(await rows('FETCH 100 changes'), [['+I', '500']]);
   await rows('DELETE FROM js_items WHERE id = $1', 1);
-  same(await rows('FETCH 100 changes'), [['-U', '500'], ['+U', '499']]);
+  same(await rows('FETCH 100 changes'), [['-D', '500'], ['+I', '499']]);
 }
 
 (async () => {

@@ -121,7 +121,7 @@ def subscription():
         changes.execute("SUBSCRIBE py_count")
         same(changes.fetchmany(100), [("+I", 500)])
         other.execute("DELETE FROM py_items WHERE id = 1")
-        same(changes.fetchmany(100), [("-U", 500), ("+U", 499)])
+        same(changes.fetchmany(100), [("-D", 500), ("+I", 499)])
 
 
 for part in [ddl, types, batches, copy, failures, cancellation] + [subscription] * ASOF:

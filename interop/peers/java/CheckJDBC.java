@@ -178,6 +178,6 @@ public class CheckJDBC {
     try (Connection other = DriverManager.getConnection(url)) {
       other.createStatement().execute("DELETE FROM j_items WHERE id = 1");
     }
-    same(column(prepare("FETCH 100 changes")), "-U +U");
+    same(column(prepare("FETCH 100 changes")), "-D +I");
   }
 }
