@@ -11,8 +11,9 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-// ownForms are the special forms that no expression of Postgres 15 turns into.
-var ownForms = []string{"TRY_CAST", "EXACT_CAST", "JSON_VALUE", "RAISE", "MAP", "LOOKUP"}
+// ownForms are the special forms that no expression of Postgres 15 turns into, and
+// the one for functions of the session and the catalog, whose values must differ.
+var ownForms = []string{"TRY_CAST", "EXACT_CAST", "JSON_VALUE", "RAISE", "MAP", "LOOKUP", "NATIVE"}
 
 // Unreached returns the functions, operators and special forms that asof shares
 // with Postgres and that none of the queries calls. It asks asof's binder which
