@@ -267,6 +267,7 @@ func TestDiagnosesAPoisonedRecord(t *testing.T) {
 			p := poison(t, topic, "fail")
 			p.until(`failed t bad record in "`+topic+`" at `+topic+`/0 offset `+offset,
 				"SELECT state, read = emitted + filtered + unmatched + waiting + dead_letters + skipped, last_error FROM asof.jobs")
+			require.Equal(t, []string{"unknown t"}, p.run("SELECT state, position <= %s FROM asof.sources WHERE partition = '%s/0'", offset, topic))
 			p.run("RESUME JOB enriched SKIP RECORD")
 			p.shows(`^running \| new records in orders \|`, plus(joined(6), 0, 1))
 		})

@@ -34,7 +34,8 @@ type checkpointer struct {
 	epoch, confirmed uint64
 	outage           outage
 	failedInStop     bool
-	// counts are those of the last completed checkpoint.
+	// counts and positions, by source, are those of the last completed checkpoint.
+	positions           [][]connector.Partition
 	counts              Counts
 	successes, failures int64
 }
@@ -218,7 +219,7 @@ func (j *Job) completeCheckpoint(done *cut, err error) {
 		return
 	}
 	c.completed, c.outage = c.cuts, outage{}
-	c.counts, c.successes = done.counts, c.successes+1
+	c.counts, c.positions, c.successes = done.counts, done.positions, c.successes+1
 	c.epoch, c.confirmed = done.lastEpoch(), done.contents.Confirmed
 	for i, positions := range done.positions {
 		s := j.sources[i]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/planner"
 )
@@ -106,6 +107,9 @@ func (j *Job) detail(status Status, over bool) Detail {
 		switch plan := n.node.(type) {
 		case *planner.Scan:
 			node.Source = n.stage.source.detail(now, over)
+			if i := slices.Index(j.sources, n.stage.source); over && j.failure != nil && i < len(j.checkpoints.positions) {
+				node.Source.rewind(j.checkpoints.positions[i])
+			}
 		case *planner.TemporalJoin:
 			node.Join = joinDetail(statsOf(status, plan.ID), statsOf(began, plan.ID))
 			if s := n.stage.status; !over {
@@ -117,6 +121,25 @@ func (j *Job) detail(status Status, over bool) Detail {
 		d.Nodes[n.node] = node
 	}
 	return d
+}
+
+// noteBeginning takes a job as it starts to run, when it stands at its checkpoint.
+func (j *Job) noteBeginning() {
+	j.began = j.status()
+	j.checkpoints.counts, j.checkpoints.positions = j.began.Counts, nil
+	for _, s := range j.sources {
+		j.checkpoints.positions = append(j.checkpoints.positions, s.positions())
+	}
+}
+
+// rewind goes back to earlier positions, which are those of the first partitions.
+func (d *SourceDetail) rewind(to []connector.Partition) {
+	d.Partitions = d.Partitions[:len(to)]
+	for i, p := range to {
+		if d.Partitions[i].Position = p.Offset; !p.Ended() {
+			d.Partitions[i].State = PartitionUnknown
+		}
+	}
 }
 
 func statsOf(status Status, id string) operator.JoinStats {

@@ -154,8 +154,7 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	}()
 	defer recoverInto(&err)
 	if j.series != nil {
-		j.began = j.status()
-		j.checkpoints.counts = j.began.Counts
+		j.noteBeginning()
 	}
 	for _, s := range j.sources {
 		if err := s.start(j); err != nil {

@@ -68,7 +68,7 @@ func (b browser) sees(selector, pattern string) {
 
 func (b browser) awaits(expression, pattern string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		text := strings.Join(strings.Fields(b.eval("%s", expression)), " ")
 		if regexp.MustCompile(pattern).MatchString(text) {
 			return

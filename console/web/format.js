@@ -27,3 +27,6 @@ const tones = {
   restarting: 'warn', uncommitted: 'warn', unknown: 'warn', failed: 'bad', stuck: 'bad',
 };
 export const tone = (state) => tones[state] ?? 'plain';
+
+// Every fact stops at the gate for a round trip to the dimension's source. Only a longer stop is worth showing.
+export const gateHolds = (join) => join.Hold === 'gate' && join.Waited >= 1000;

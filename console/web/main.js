@@ -31,8 +31,8 @@ function jobPage({ Now, Jobs, Job: job }) {
   const failing = job.Unreachable || job.State === 'failed' || job.State === 'restarting';
   return [
     html('header.title', html('h1', job.Name), badge(job.State)),
-    html(`div.notice.waiting.${failing || job.Unanswered ? 'warn' : 'info'}`, html('b', 'Waiting for'), html('span', job.WaitingFor || 'nothing')),
-    html('div', job.LastError && html(`div.notice.error.${failing ? 'bad' : 'plain'}`, html('b', 'Last error'), html('span', job.LastError))),
+    html(`div.notice.waiting.${failing || job.Unanswered ? 'warn' : 'info'}`, html('b', 'Waiting for:'), html('span', job.WaitingFor || 'nothing')),
+    html('div', job.LastError && html(`div.notice.error.${failing ? 'bad' : 'plain'}`, html('b', 'Last error:'), html('span', job.LastError))),
     tiles(job, Now, (name) => history.rates(key(job.Name, name))),
     card('plan', 'Plan', 'rows per second on each edge', graph(job, (...parts) => history.rate(key(job.Name, ...parts)))),
     html('div.pair', joins(job), accounts(job)),

@@ -1,5 +1,5 @@
 import { html, svg } from './dom.js';
-import { bytes, count, duration, percent, perSecond, short, tone, unknown } from './format.js';
+import { bytes, count, duration, gateHolds, percent, perSecond, short, tone, unknown } from './format.js';
 
 export const card = (id, title, remark, ...body) =>
   html(`section.card.${id}`, html('header', html('h2', title), html('span.muted', remark)), body);
@@ -47,14 +47,18 @@ export function tiles(job, now, rates) {
   const last = job.Checkpoints?.[0];
   return html('div.tiles',
     flow('Read', rates('read')), flow('Emitted', rates('emitted')),
-    tile('Lag', lags.length ? short(lags.reduce((a, b) => a + b)) : unknown, html('span.muted', 'offsets of facts not yet read')),
+    tile('Lag', lags.length ? short(lags.reduce((a, b) => a + b)) : unknown, html('span.muted', 'offsets not yet read')),
     tile('Unpublished', bytes(job.Unpublished), html('span.muted', 'output in the outbox')),
     tile('Last checkpoint', last?.Completed ? `${duration(now - last.Completed)} ago` : unknown, html('span.muted', last && `took ${duration(last.Duration)}`)));
 }
 
-export const accounts = (job) => card('accounts', 'Where the facts went', `${count(job.Read)} read`, shares([
-  ['Emitted', 'good', job.Emitted], ['Waiting', 'info', job.Waiting], ['Filtered', 'plain', job.Filtered], ['Unmatched', 'warn', job.Unmatched],
-  ['Late', 'violet', job.Late], ['Skipped', 'teal', job.Skipped], ['Dead letters', 'bad', job.DeadLetters]]));
+export function accounts(job) {
+  const parts = [['Emitted', 'good', job.Emitted], ['Waiting', 'info', job.Waiting], ['Filtered', 'plain', job.Filtered],
+    ['Unmatched', 'warn', job.Unmatched], ['Late', 'violet', job.Late], ['Skipped', 'teal', job.Skipped], ['Dead letters', 'bad', job.DeadLetters]];
+  const rest = parts.reduce((left, [, , n]) => left - n, job.Read);
+  if (rest > 0) parts.splice(1, 0, ['Grouped, or held in state', 'pale', rest]);
+  return card('accounts', 'Where the facts went', `${count(job.Read)} read`, shares(parts));
+}
 
 // dimensionsOf returns the sources that lead to the second port of a node.
 function dimensionsOf(nodes, join) {
@@ -68,7 +72,7 @@ function gate(join, sources) {
   const known = sources.every((s) => s.Lag !== null);
   const staleness = sources.map((s) => s.Staleness);
   const never = Math.min(...staleness) < 0;
-  const closed = join.Hold === 'gate' || never;
+  const closed = gateHolds(join) || never;
   const facts = [
     never ? 'Not yet current' : `Current as of ${duration(Math.max(...staleness))} ago`,
     join.Hold && `${count(join.Waiting - join.Parked)} facts wait for ${join.Hold === 'gate' ? 'it' : 'its watermark'}, the oldest for ${duration(join.Waited)}`,

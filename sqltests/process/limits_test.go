@@ -50,6 +50,7 @@ func TestEachLimitAdmitsItsValueAndNamesItselfPastIt(t *testing.T) {
 func TestTheLimitsHaveTheirDocumentedDefaults(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, []string{
-		"limits.columns 1600", "limits.connections 500", "limits.nesting-depth 200", "limits.record-size 16 MB", "limits.statement-size 16 MB",
+		"limits.columns 1600", "limits.connections 500", "limits.cursors 100", "limits.nesting-depth 200", "limits.record-size 16 MB",
+		"limits.statement-size 16 MB", "limits.subscription-lag 1 min", "limits.transaction-size 1 GB",
 	}, Serve(t, t.TempDir()).Connect().Query("SELECT name, value FROM asof.settings WHERE name LIKE 'limits.%' ORDER BY name"))
 }
