@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -109,7 +110,9 @@ func (f folder) putStream(ctx context.Context, name string, h header, payload fu
 		return r, f.failed("write", name, fs.ErrPermission)
 	}
 	s, at := f.resolve(name)
-	err := s.Create(ctx, at, func(w io.Writer) error {
+	request, done := lingering(ctx)
+	defer done()
+	err := s.Create(request, at, func(w io.Writer) error {
 		size := 64 << 10
 		if f.buffer > 0 {
 			size = int(min(int64(f.buffer), h.size+envelopeSize))
@@ -134,6 +137,22 @@ func (f folder) putStream(ctx context.Context, name string, h header, payload fu
 		return out.flush()
 	})
 	return r, f.failed("write", name, err)
+}
+
+// lingering returns a context that outlasts the cancellation of ctx by a moment, unless
+// ctx has a deadline. A write that was dropped once it had been sent could land after
+// the deletion of its object.
+func lingering(ctx context.Context) (context.Context, func()) {
+	const grace = time.Second
+	if _, timed := ctx.Deadline(); timed {
+		return ctx, func() {}
+	}
+	request, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return request, func() {
+		stop()
+		cancel()
+	}
 }
 
 // bufferedWriter passes on full buffers, never more at once, and stops when ctx ends.

@@ -311,3 +311,24 @@ func importFrom(t *testing.T, s *Series) (*Series, *Contents) {
 	c.StorageOptions = s.config.StorageOptions
 	return importInto(t, c, "copy", strings.Replace(pin.Location(), "mock://", "/checkpoints/", 1))
 }
+
+func TestCloseLetsASentWriteLandBeforeItIsDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, r := remote(eager())
+		s, _ := open(t, c)
+		var dropped atomic.Bool
+		r.onSegments(func(ctx context.Context, _ int) error {
+			select {
+			case <-ctx.Done():
+				dropped.Store(true)
+			case <-time.After(200 * time.Millisecond):
+			}
+			return ctx.Err()
+		})
+		writer{}.write(s, 3)
+		pass(100 * time.Millisecond)
+		require.NoError(t, s.Close())
+		require.False(t, dropped.Load())
+		requireNoOrphans(t, s)
+	})
+}

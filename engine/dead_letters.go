@@ -30,8 +30,9 @@ func deadLetterRows(ctx context.Context, _ *Session, c *catalog, emit func(...ty
 			return emit(slices.Concat(texts(j.name, l.Source, l.Position, c.secrets.Text(l.Reason)),
 				[]types.Value{{Bytes: l.Payload}}, texts(string(l.Payload)), numbers(int64(l.Number)))...)
 		})
-		// A job whose state cannot be restored says so in asof.jobs, and hides no other's.
-		if err != nil && (began || ctx.Err() != nil || j.now().live()) {
+		// A job whose state cannot be restored says so in asof.jobs, and hides no other's. One
+		// that is only between attempts must not seem to have none.
+		if now := j.now(); err != nil && (began || ctx.Err() != nil || now.live() || now.state == restarting || now.state == starting) {
 			return err
 		}
 	}
