@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"time"
 
 	"github.com/asofdb/asof/exec/vector"
 )
@@ -21,6 +22,15 @@ type Sink interface {
 type Staging interface {
 	// Discard removes what a run has staged, once it will never publish again.
 	Discard(ctx context.Context, spec WriteSpec) error
+}
+
+// Gathering is implemented by a writer that publishes several epochs at once.
+type Gathering interface {
+	// GatherFor returns how long output may wait for more. It waits less if
+	// somebody waits for it, or if the outbox fills.
+	GatherFor() time.Duration
+	// PublishAll is Publish for epochs that follow each other.
+	PublishAll(ctx context.Context, outputs []Output) error
 }
 
 // WriteSpec says who is writing.

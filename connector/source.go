@@ -46,6 +46,19 @@ type ReadSpec struct {
 	Bounded bool
 	// BatchSize is the most records in a chunk.
 	BatchSize int
+	// Conditions hold for every row that the query keeps. A source may use them
+	// to leave out others, and need not.
+	Conditions []Condition
+}
+
+// Condition says that a column compares to at least one of some values.
+type Condition struct {
+	// Column is an index into Table.Columns.
+	Column int
+	// Operator is one of = < <= > >=, with the column on its left.
+	Operator string
+	// Values are held as the column's are, and none is NULL. An integer may be too large for it.
+	Values []types.Value
 }
 
 // Unbounded is the Stop of a partition that does not end.

@@ -21,6 +21,7 @@ import (
 	"github.com/asofdb/asof/connector/format/json"
 	"github.com/asofdb/asof/connector/format/maxwell"
 	"github.com/asofdb/asof/connector/format/raw"
+	"github.com/asofdb/asof/connector/iceberg"
 	"github.com/asofdb/asof/connector/kafka"
 	"github.com/asofdb/asof/connector/postgres"
 	"github.com/asofdb/asof/connector/print"
@@ -34,7 +35,7 @@ var (
 	}
 	connectors = []connector.Connector{
 		kafka.Connector(formats), kafka.UpsertConnector(formats), file.Connector(formats),
-		postgres.CDC, postgres.JDBC, datagen.Connector, print.Connector, blackhole.Connector,
+		postgres.CDC, postgres.JDBC, iceberg.Connector, datagen.Connector, print.Connector, blackhole.Connector,
 	}
 )
 
@@ -141,6 +142,9 @@ func describe(t *planner.Table) string {
 	if strings.EqualFold(t.Options["scan.startup.mode"], "snapshot") {
 		words = append(words, "bounded by its snapshot")
 	}
+	if strings.EqualFold(t.Connector, iceberg.Connector.Name) && strings.EqualFold(t.Options["streaming"], "true") {
+		words = append(words, "followed")
+	}
 	return strings.Join(words, " ")
 }
 
@@ -156,6 +160,9 @@ func places(t *planner.Table) []string {
 	}
 	if table, ok := t.Options["table-name"]; ok {
 		all = append(all, "table "+tableOf(t, table))
+	}
+	if strings.EqualFold(t.Connector, iceberg.Connector.Name) {
+		all = append(all, "table "+iceberg.Identifier(t.Name, t.Options))
 	}
 	return all
 }

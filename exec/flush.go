@@ -168,6 +168,7 @@ func (j *Job) advanceFlush(f *flush) (over bool, err error) {
 	if j.sink == nil {
 		return true, nil
 	}
+	j.sink.outbox.await(uint64(f.epoch))
 	outbox := j.sink.outbox.state()
 	if outbox.published >= uint64(f.epoch) || f.goal == toPause && outbox.outage.err != nil {
 		return true, nil

@@ -99,6 +99,9 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 	case *planner.Scan:
 		return j.addSource(n)
 	case *planner.Filter:
+		if scan, ok := n.Input.(*planner.Scan); ok {
+			inputs[0].source.spec.Conditions = conditionsOn(scan, n.Condition)
+		}
 		filter, err := operator.NewFilter(n.Condition)
 		return inputs[0].then(filter), err
 	case *planner.Project:

@@ -223,6 +223,9 @@ func (j *Job) fail(err error) {
 func (j *Job) outcome() (over bool, err error) {
 	published, sinkDown := true, false
 	if j.sink != nil {
+		if j.finished || j.stopping || j.failure != nil {
+			j.sink.outbox.await(j.checkpoints.epoch)
+		}
 		outbox := j.sink.outbox.state()
 		published, sinkDown = outbox.published >= j.checkpoints.epoch, outbox.outage.err != nil
 	}

@@ -42,7 +42,9 @@ type staged struct {
 type outboxState struct {
 	// durable is the last epoch in a completed checkpoint.
 	published, durable uint64
-	outage             outage
+	// awaited is the last epoch that must not wait to be gathered with later ones.
+	awaited uint64
+	outage  outage
 }
 
 func (o *outbox) hold(n int64) {
@@ -63,6 +65,7 @@ func (o *outbox) state() outboxState {
 
 func (o *outbox) restore(from *checkpoint.Contents) {
 	o.published, o.durable = from.Confirmed, from.Confirmed+uint64(len(from.Outbox))
+	o.awaited = o.durable
 	for _, out := range from.Outbox {
 		o.pending = append(o.pending, staged{connector.Output(out), int64(len(out.Data))})
 		o.size.Add(int64(len(out.Data)))
@@ -91,6 +94,29 @@ func (o *outbox) release(last uint64) {
 	defer o.mu.Unlock()
 	o.durable = last
 	signal(o.ready)
+}
+
+// await ends the gathering of the epochs up to last.
+func (o *outbox) await(last uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if last > o.awaited {
+		o.awaited = last
+		signal(o.ready)
+	}
+}
+
+// gather waits for more epochs: for a while, or until one is awaited or the outbox is half full.
+func (o *outbox) gather(ctx context.Context, while time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, while)
+	defer cancel()
+	for s := o.state(); s.awaited <= s.published && o.size.Load() < o.limit/2; s = o.state() {
+		select {
+		case <-o.ready:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // publishable returns the last epoch that is published, and the durable ones after it.
@@ -177,6 +203,16 @@ func (p publisher) publish(ctx context.Context) (since operator.Moment, err erro
 			p.outbox.noteOutage(nil, 0)
 		}
 		p.wake()
+		if gathering, ok := p.writer.(connector.Gathering); ok && len(pending) > 0 {
+			if p.outbox.gather(ctx, gathering.GatherFor()); ctx.Err() != nil {
+				return since, nil
+			}
+			_, pending = p.outbox.publishable()
+			since, last = operator.Now(), pending[len(pending)-1].Epoch
+			p.outbox.await(last) // After a failure they have waited long enough.
+			err = gathering.PublishAll(ctx, pending)
+			continue
+		}
 		if len(pending) > 0 {
 			since, last = operator.Now(), pending[0].Epoch
 			err = p.writer.Publish(ctx, pending[0])

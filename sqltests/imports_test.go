@@ -32,6 +32,7 @@ var layers = []struct{ packages, mayImport []string }{
 	{[]string{"planner/..."}, []string{"planner/...", "sql/...", "config"}},
 	{[]string{"state/..."}, orLeaves("state/...")},
 	{[]string{"checkpoint/..."}, orLeaves("checkpoint/...", "state/...")},
+	{[]string{"connector/iceberg"}, orLeaves("connector", "checkpoint/storage")},
 	{[]string{"connector/..."}, orLeaves("connector/...")},
 	{[]string{"exec/..."}, orLeaves("exec/...", "planner/...", "connector", "connector/format", "state/...", "checkpoint/...")},
 	{[]string{"engine/result"}, leaves},

@@ -16,7 +16,7 @@ const VariablePrefix = "ASOF_SECRET_"
 
 // keyEnding is how the key of a secret option ends. It takes the usual
 // misspellings, since an unknown option is an error that shows its line.
-const keyEnding = `(?i:pas+[wor]+d|passphrase|pwd|secret|secret[-._]?key|access[-._]key|token|jaas\.config|user[-.]info|keystore\.key|\.properties)`
+const keyEnding = `(?i:pas+[wor]+d|passphrase|pwd|secret|secret[-._]?key|access[-._]key|token|credential|jaas\.config|user[-.]info|keystore\.key|\.properties)`
 
 var (
 	secretKey = regexp.MustCompile(keyEnding + `$`)

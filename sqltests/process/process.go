@@ -96,6 +96,9 @@ func (p *Process) Console() string {
 	return p.AwaitStdout(`(?m)^console at (\S+)\n`)[1]
 }
 
+// Pid returns the id of the process.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Stdout returns what the process has written to standard output so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 
