@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/asofdb/asof/checkpoint/storage"
@@ -146,7 +147,7 @@ type object struct {
 	// closer is nil for a remote file.
 	closer io.Closer
 	// failure is the last error of the storage, which a decoder may have reworded.
-	failure error
+	failure atomic.Pointer[error]
 }
 
 func (f *files) open(ctx context.Context, location string) (*object, error) {
@@ -172,7 +173,7 @@ func (f *files) open(ctx context.Context, location string) (*object, error) {
 func (o *object) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := o.readAt(p, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
-		o.failure = fileError("read", o.location, err)
+		o.failure.Store(new(fileError("read", o.location, err)))
 	}
 	return n, err
 }

@@ -101,7 +101,7 @@ func (l *layout) write(ctx context.Context, b *vector.Batch) (written []ice.Data
 func (l *layout) writeFile(ctx context.Context, content ice.ManifestEntryContent, spec *ice.PartitionSpec, part *partition,
 	fields []field, cols []*vector.Vector,
 ) (ice.DataFile, error) {
-	data, err := encodeParquet(fields, l.schema.Fields(), cols, part.rows)
+	data, err := encodeParquet(codecOf(l.m), fields, l.schema.Fields(), cols, part.rows)
 	if err != nil {
 		return nil, err
 	}

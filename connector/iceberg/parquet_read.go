@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	ice "github.com/apache/iceberg-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -82,7 +83,10 @@ func (c *connection) openParquet(ctx context.Context, m *metadata, data *dataFil
 
 func (r *parquetReader) guarded(decode func() error) error {
 	err := decoding(r.data.path, decode)
-	return cmp.Or(r.object.failure, err)
+	if failure := r.object.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
 }
 
 // match finds fields among the children of a group, which has the given levels.
@@ -192,12 +196,13 @@ func (r *parquetReader) read(limit int, b *vector.Batch) error {
 		}
 		b.Len = int(min(int64(limit), r.left))
 		r.row, r.left = r.row+int64(b.Len), r.left-int64(b.Len)
+		// Fields share nothing, and decompressing them is most of the cost of a row.
+		var fields errgroup.Group
 		for _, n := range r.nodes {
-			if err := n.read(b.Len, b.AddColumn(n.typ)); err != nil {
-				return err
-			}
+			v := b.AddColumn(n.typ)
+			fields.Go(func() error { return decoding(r.data.path, func() error { return n.read(b.Len, v) }) })
 		}
-		return nil
+		return fields.Wait()
 	})
 }
 

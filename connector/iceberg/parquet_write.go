@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -18,7 +19,24 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-const rowGroupRows = 1 << 20
+const (
+	rowGroupRows = 1 << 20
+	// dictionarySize is where a column gives up its dictionary. A larger one misses the cache at each row.
+	dictionarySize = 128 << 10
+)
+
+// codecOf returns the compression that a table asks for, or else one that is quick to read.
+func codecOf(m *metadata) compress.Compression {
+	switch strings.ToLower(m.Properties["write.parquet.compression-codec"]) {
+	case "zstd":
+		return compress.Codecs.Zstd
+	case "gzip":
+		return compress.Codecs.Gzip
+	case "uncompressed":
+		return compress.Codecs.Uncompressed
+	}
+	return compress.Codecs.Snappy
+}
 
 // shredder takes the values of a field apart into the levels and values of its leaf columns.
 type shredder struct {
@@ -172,7 +190,7 @@ func (s *shredder) flush(to file.ColumnChunkWriter) (err error) {
 }
 
 // encodeParquet returns a file of some rows of cols, which are the given fields among those stored.
-func encodeParquet(fields []field, stored []ice.NestedField, cols []*vector.Vector, rows []int32) ([]byte, error) {
+func encodeParquet(codec compress.Compression, fields []field, stored []ice.NestedField, cols []*vector.Vector, rows []int32) ([]byte, error) {
 	var shredders []*shredder
 	var nodes schema.FieldList
 	for _, f := range fields {
@@ -187,7 +205,8 @@ func encodeParquet(fields []field, stored []ice.NestedField, cols []*vector.Vect
 		return nil, err
 	}
 	var out bytes.Buffer
-	w, err := file.NewParquetWriterWithError(&out, root, file.WithWriterProps(parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd))))
+	properties := parquet.NewWriterProperties(parquet.WithCompression(codec), parquet.WithDictionaryPageSizeLimit(dictionarySize))
+	w, err := file.NewParquetWriterWithError(&out, root, file.WithWriterProps(properties))
 	if err != nil {
 		return nil, err
 	}
