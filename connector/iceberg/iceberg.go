@@ -8,6 +8,7 @@ package iceberg
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -92,7 +93,7 @@ func decoding(location string, decode func() error) (err error) {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("%v", p)
 		}
-		if _, ours := err.(*sqlerr.Error); err != nil && !ours {
+		if _, ours := errors.AsType[*sqlerr.Error](err); err != nil && !ours {
 			err = sqlerr.New(sqlerr.BadFileFormat, "could not decode %s: %w", location, err)
 		}
 	}()

@@ -37,7 +37,7 @@ func (r *reader) plan(ctx context.Context, s step) ([]split, error) {
 	case r.keyed():
 		return r.planChanges(ctx, s)
 	case operation == "delete" && r.skipDeletes, operation == "overwrite" && r.skipOverwrites:
-		r.log.Warn("skipped an Iceberg snapshot", "table", r.table.String(), "snapshot", s.ID, "operation", operation)
+		r.log.Warn("skipped an Iceberg snapshot", "table", r.String(), "snapshot", s.ID, "operation", operation)
 		return nil, nil
 	default:
 		option := skipOverwrites

@@ -66,7 +66,7 @@ func (r *reader) Read(ctx context.Context) (connector.Chunk, error) {
 		if r.closeCursor(); !sqlerr.Transient(err) {
 			return nil, err
 		}
-		r.log.Warn("cannot read an Iceberg table; trying again", "table", r.table.String(), "error", err)
+		r.log.Warn("cannot read an Iceberg table; trying again", "table", r.String(), "error", err)
 		select {
 		case <-time.After(pause):
 			pause = min(2*pause, 5*time.Second)
