@@ -48,7 +48,7 @@ MAX(CAST(ts AS TIMESTAMP(3))) FROM TABLE(` + windows + `) GROUP BY window_start,
 
 var eventTimeQueries = []struct{ name, format, columns, sql string }{
 	{"tumbling", "json", totalsColumns, totalsOver("TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '30' SECOND)")},
-	// Not aggregated: over windows with an offset, Flink 2.2's counts can leave rows out.
+	// Not aggregated: over windows with an offset, Flink 2.2's counts can leave rows out (FLINK-36664).
 	{"shifted", "json", "id INT, window_start TIMESTAMP(3), window_end TIMESTAMP(3)",
 		"SELECT id, window_start, window_end FROM TABLE(TUMBLE(TABLE sales, DESCRIPTOR(ts), INTERVAL '7' SECOND, INTERVAL '3' SECOND))"},
 	{"hopping", "json", totalsColumns, totalsOver("HOP(TABLE sales, DESCRIPTOR(ts), INTERVAL '10' SECOND, INTERVAL '40' SECOND)")},
