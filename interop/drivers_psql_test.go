@@ -5,6 +5,7 @@ package interop
 import (
 	"bufio"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -99,6 +100,8 @@ func interruptPsql(t *testing.T, addr, statement string, meanwhile func(stdout *
 	messages := bufio.NewScanner(stderr)
 	require.True(t, messages.Scan())
 	meanwhile(bufio.NewScanner(stdout))
+	// psql would never get to the error if it were blocked on a full pipe.
+	go func() { _, _ = io.Copy(io.Discard, stdout) }()
 	// The first press may come before the statement has reached the server.
 	go func() {
 		for ctx.Err() == nil && cmd.Process.Signal(os.Interrupt) == nil {
