@@ -22,7 +22,7 @@ type database struct{ *peers.Postgres }
 
 func startDatabase(t testing.TB, settings ...string) *database {
 	// Without autovacuum, only the tests write to the log.
-	p, err := peers.StartPostgres(context.Background(), append([]string{"autovacuum=off", "max_replication_slots=40"}, settings...)...)
+	p, err := peers.StartPostgres(context.Background(), append([]string{"autovacuum=off"}, settings...)...)
 	require.NoError(t, err)
 	t.Cleanup(p.Stop)
 	return &database{p}

@@ -61,6 +61,7 @@ func (p *Postgres) Start(ctx context.Context) error {
 	args := []string{
 		"--listen_addresses=" + loopback, "--port=" + strconv.Itoa(p.port), "--unix_socket_directories=",
 		"--wal_level=logical", "--track_commit_timestamp=on", "--timezone=UTC", "--fsync=off",
+		"--max_wal_senders=40", "--max_replication_slots=40",
 	}
 	for _, setting := range p.settings {
 		args = append(args, "--"+setting)
