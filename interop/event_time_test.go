@@ -73,7 +73,7 @@ ON a.shop = b.shop AND b.ts BETWEEN a.ts + INTERVAL '1' SECOND AND a.ts + INTERV
 
 // No row is behind its watermark, so each query has one right result.
 func TestEventTimeScriptsAgreeWithFlink(t *testing.T) {
-	if full := os.Getenv("ASOF_FULL"); full == "" || full == "0" {
+	if !runsLongTests() {
 		t.Skip("runs with FULL=1")
 	}
 	inputs, theirs, ours := t.TempDir(), t.TempDir(), t.TempDir()

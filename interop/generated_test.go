@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +30,7 @@ const (
 
 func TestGeneratedQueriesAgreeWithPostgres(t *testing.T) {
 	seeds := uint64(1)
-	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
+	if runsLongTests() {
 		seeds = 3
 	}
 	for seed := *querySeed; seed < *querySeed+seeds; seed++ {

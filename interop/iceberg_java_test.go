@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,7 +19,7 @@ func TestJavaIceberg(t *testing.T) {
 	t.Cleanup(java.Stop)
 	t.Run("DeletesRows", func(t *testing.T) { applyJavasDeletes(newLake(t, java)) })
 	t.Run("ReadsUpserts", func(t *testing.T) { upsertForJava(newLake(t, java)) })
-	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
+	if runsLongTests() {
 		t.Run("MaintainsATable", func(t *testing.T) { followJavasMaintenance(newLake(t, java)) })
 	}
 }

@@ -45,7 +45,7 @@ func TestInterop(t *testing.T) {
 	t.Run("OrdersGetTheCustomerOfTheirTime", s.testJoinWithSchemas)
 	t.Run("PsqlShowsAnErrorAsForPostgres", s.testErrorRendering)
 	t.Run("DebeziumCopiesEqualPostgres", s.testCopies)
-	if full := os.Getenv("ASOF_FULL"); full == "" || full == "0" {
+	if !runsLongTests() {
 		return
 	}
 	t.Run("ChangesNeedNoSchemas", s.testJoinWithoutSchemas)
@@ -77,4 +77,10 @@ func await(t *testing.T, check func(context.Context) error, explain func() strin
 		case <-time.After(200 * time.Millisecond):
 		}
 	}
+}
+
+// runsLongTests reports whether make interop was given FULL=1.
+func runsLongTests() bool {
+	full := os.Getenv("ASOF_FULL")
+	return full != "" && full != "0"
 }

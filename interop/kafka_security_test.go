@@ -63,7 +63,7 @@ func TestSecureKafka(t *testing.T) {
 	s.testHeadersGoInAndOut(t)
 	s.testWrongSetupsAreNamed(t)
 	s.testTheDocumentedACLsAreNeededAndEnough(t)
-	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
+	if runsLongTests() {
 		s.testALostTailIsNoticed(t)
 	}
 }

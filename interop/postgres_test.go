@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +51,7 @@ func TestPostgres(t *testing.T) {
 	t.Run("ScanGoesOnAfterAKill", db.testScanKilled)
 	t.Run("AQueryReadsOneSnapshotOfATable", db.testOneSnapshot)
 	t.Run("AnotherServer", db.testAnotherServer)
-	if full := os.Getenv("ASOF_FULL"); full == "" || full == "0" {
+	if !runsLongTests() {
 		return
 	}
 	t.Run("LostChangesAreNamed", db.testLostChanges)
