@@ -1,7 +1,13 @@
 package config
 
-// The settings of the state of aggregates, joins and ranks.
+const leastMemory, mostMemory = 64 * mb, 64 * tb
+
+// The settings of state, and of the memory that holds it.
 var (
+	MemoryLimit = define(size(leastMemory, mostMemory), defaultMemoryLimit(containerMemory(), machineMemory()), setting{
+		name: "state.memory-limit", reach: process, defaultText: "2/3 of the container's limit, or half of the machine's memory",
+		description: "The memory that the process aims to stay within. State that does not fit is read from disk.",
+	})
 	OperatorCacheSize = define(size(1, tb), 512*mb, setting{
 		name:        "state.operator-cache-size",
 		description: "How much of its state an aggregate, a join, a rank or a sort keeps in memory. The rest is on disk.",

@@ -24,6 +24,7 @@ import (
 	"github.com/asofdb/asof/sql/secret"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // Config says where an engine keeps its data and what it may reach.
@@ -67,17 +68,15 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-const (
-	blockCacheSize = 64 << 20
-	// stopTimeout bounds how long Close waits for the jobs' last checkpoints.
-	stopTimeout = 30 * time.Second
-)
+// stopTimeout bounds how long Close waits for the jobs' last checkpoints.
+const stopTimeout = 30 * time.Second
 
 // Engine is one data directory, open. It is safe for concurrent use.
 type Engine struct {
 	config  Config
 	lock    io.Closer
 	storage storage.Storage
+	memory  *memory.Budget
 	cache   *state.Cache
 	tables  *tables.Store
 	secrets *secret.Set
@@ -120,6 +119,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 func newEngine(c Config) *Engine {
 	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
 	e.halted, e.secrets = make(chan struct{}), new(secret.Set)
+	e.memory = memory.New(config.MemoryLimit.Get(e.config.Settings))
 	e.config.Log = e.secrets.Logger(e.config.Log)
 	e.alive, e.end = context.WithCancelCause(context.Background())
 	e.catalog.Store(&catalog{env: connectorEnv(e.config), secrets: e.secrets})
@@ -144,7 +144,7 @@ func (e *Engine) open(ctx context.Context) (err error) {
 	if e.storage, err = storage.Open(e.checkpointDir(), e.storageOptions()); err != nil {
 		return err
 	}
-	e.cache = state.NewCache(blockCacheSize)
+	e.cache = state.NewCache(e.memory.BlockCache)
 	if e.tables, err = tables.Open(ctx, e.seriesConfig(checkpoint.TablesName, e.config.Settings, e.config.Log)); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 
 // spec binds a plan to its sources, and to its sink if its target has a connector.
 func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(*planner.Scan) (exec.Input, error)) (spec exec.Spec, err error) {
-	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Settings: settings, Log: e.config.Log}
+	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Memory: e.memory, Settings: settings, Log: e.config.Log}
 	spec.Scratch = func() (*state.Store, error) {
 		return state.OpenScratch(e.workDir("query-"+rand.Text()), state.Options{FS: e.config.FS, Cache: e.cache, Log: e.config.Log, Lookups: true})
 	}

@@ -143,7 +143,7 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 		}
 		return add(n.ID)(operator.NewNormalize(n, store, env.BatchSize, env.Reject))
 	case *planner.TemporalJoin:
-		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Reject: j.rejectVersion, Log: env.Log}
+		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Account: j.caches, Reject: j.rejectVersion, Log: env.Log}
 		if env.Durable {
 			c.Store = j.store
 		}
@@ -157,7 +157,7 @@ func (j *Job) env() operator.Env {
 	s := j.spec.Settings
 	env := operator.Env{
 		Store: j.needStore, Durable: j.series != nil, BatchSize: config.BatchSize.Get(s), Memory: config.OperatorCacheSize.Get(s),
-		Reject: j.rejectChange, Log: j.spec.Log,
+		Account: j.caches, Reject: j.rejectChange, Log: j.spec.Log,
 	}
 	if env.Durable {
 		env.TTL = config.StateTTL.Get(s)
@@ -229,6 +229,7 @@ func (j *Job) close() {
 			s.op.Close()
 		}
 	}
+	j.caches.Close()
 	if j.series == nil && j.store != nil {
 		if err := j.store.Close(); err != nil {
 			j.spec.Log.Warn("could not remove the state of a query", "error", err)

@@ -17,6 +17,7 @@ import (
 	"github.com/asofdb/asof/exec/view"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // Spec says what to run.
@@ -45,7 +46,9 @@ type Spec struct {
 	// Purged is the number of the last dead letter that the user has asked to delete.
 	Purged uint64
 	// Paused makes the job start as after Pause.
-	Paused   bool
+	Paused bool
+	// Memory is the process's budget. With nil there is no limit.
+	Memory   *memory.Budget
 	Settings *config.Settings
 	Log      *slog.Logger
 }
@@ -73,6 +76,7 @@ type Job struct {
 	run         string
 	series      *checkpoint.Series // nil for a one-off plan
 	store       *state.Store
+	caches      *memory.Account
 	checkpoints checkpointer
 	summary
 	letters deadLetters
@@ -115,6 +119,7 @@ func newJob(spec Spec, series *checkpoint.Series) *Job {
 		spec: spec, series: series, pool: pool{workers: config.Parallelism.Get(spec.Settings)},
 		mailbox: make(chan func()), wakes: make(chan struct{}, 1), done: make(chan struct{}),
 	}
+	j.caches = spec.Memory.Account(j.wake)
 	j.name, j.destination = spec.Name, spec.Destination
 	j.parts = map[string]operator.Checkpointed{jobID: &j.summary, deadLettersID: &j.letters}
 	if spec.Paused {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // Env is what a job lends to an operator.
@@ -18,6 +19,8 @@ type Env struct {
 	BatchSize int
 	// Memory is how many bytes of state an operator may keep in memory.
 	Memory int64
+	// Account is where it asks how much of that the process can spare.
+	Account *memory.Account
 	// TTL is how long state is kept after it was last written, or 0 for no limit.
 	TTL time.Duration
 	// Reject is given the records that are bad only against an operator's state.

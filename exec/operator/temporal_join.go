@@ -9,6 +9,7 @@ import (
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // TemporalJoin gives each fact the version of its key that was in force at the
@@ -48,6 +49,8 @@ type TemporalJoin struct {
 
 // JoinConfig is what a join needs besides its plan.
 type JoinConfig struct {
+	// Account is where the dimension asks for memory.
+	Account *memory.Account
 	// Store is nil if the join is never restored.
 	Store *state.Store
 	// QueueRows is how many waiting facts make the queue full.

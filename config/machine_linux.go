@@ -1,0 +1,17 @@
+package config
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func machineMemory() int64 {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return 0
+	}
+	return int64(info.Totalram) * int64(info.Unit)
+}
+
+func containerMemory() int64 { return cgroupLimit(os.DirFS("/")) }
