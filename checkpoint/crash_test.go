@@ -17,6 +17,7 @@ import (
 
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sqltests/simdisk"
 )
 
 // The short job of these tests takes a checkpoint after each step, and restarts
@@ -65,11 +66,11 @@ func restoredStep(t *testing.T, fs vfs.FS) (*Series, int) {
 
 func TestACrashAtAnyWriteLosesNoCheckpointAndLeavesNoOrphan(t *testing.T) {
 	type crash struct {
-		disk      *vfs.MemFS
+		disk      *simdisk.Disk
 		completed int
 	}
 	var (
-		disk      = vfs.NewCrashableMem()
+		disk      = simdisk.New()
 		random    = rand.New(rand.NewPCG(1, 2))
 		completed atomic.Int32
 		mu        sync.Mutex
@@ -81,7 +82,7 @@ func TestACrashAtAnyWriteLosesNoCheckpointAndLeavesNoOrphan(t *testing.T) {
 			defer mu.Unlock()
 			for _, kept := range []int{0, 50, 100} {
 				step := int(completed.Load())
-				crashes = append(crashes, crash{disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: kept, RNG: random}), step})
+				crashes = append(crashes, crash{disk.Crash(kept, random), step})
 			}
 		}
 		return nil
@@ -115,7 +116,7 @@ func TestAfterAnErrorAtAnyOperationTheCheckpointIsAbortedAndItsChangesGoIntoTheN
 		for first := int32(0); ; first++ {
 			var ops atomic.Int32
 			ops.Store(-1 << 30)
-			disk := vfs.NewCrashableMem()
+			disk := simdisk.New()
 			s, _ := open(t, jobConfig(errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
 				if n := ops.Add(1); n > first && n <= first+outage {
 					return syscall.ENOSPC
@@ -135,7 +136,7 @@ func TestAfterAnErrorAtAnyOperationTheCheckpointIsAbortedAndItsChangesGoIntoTheN
 					require.Equal(t, sqlerr.DiskFull, sqlerr.From(err).Code, err)
 					possible[step] = errors.Is(err, ErrInDoubt)
 					require.False(t, outage == 1 && possible[step])
-					other, restored := restoredStep(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}))
+					other, restored := restoredStep(t, disk.Copy())
 					require.True(t, possible[restored], "operation %d: restored step %d after %v", first, restored, err)
 					require.NoError(t, other.Close())
 				}
@@ -146,7 +147,7 @@ func TestAfterAnErrorAtAnyOperationTheCheckpointIsAbortedAndItsChangesGoIntoTheN
 			writeStep(s, 6)
 			commit(t, s, stepContents(6))
 			require.NoError(t, s.Close())
-			s, step := restoredStep(t, disk.CrashClone(vfs.CrashCloneCfg{}))
+			s, step := restoredStep(t, disk.Synced())
 			require.Equal(t, 6, step)
 			requireNoOrphans(t, s)
 			if total <= first {

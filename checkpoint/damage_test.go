@@ -15,11 +15,8 @@ import (
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sqltests/simdisk"
 )
-
-func cloneDisk(disk *vfs.MemFS) *vfs.MemFS {
-	return disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
-}
 
 // onOneDisk returns a config whose local backup is on the disk of its storage, and so is cloned with it.
 func onOneDisk(disk vfs.FS) Config {
@@ -29,8 +26,8 @@ func onOneDisk(disk vfs.FS) Config {
 }
 
 // everyKind returns a disk, as a crash leaves it, with a checkpoint and a savepoint that use every kind of file.
-func everyKind(t *testing.T) *vfs.MemFS {
-	disk := vfs.NewCrashableMem()
+func everyKind(t *testing.T) *simdisk.Disk {
+	disk := simdisk.New()
 	s, _ := open(t, with(onOneDisk(disk), config.MaterializeSize, 6000))
 	set(s, "large", string(filler(6000)))
 	materialize(t, s)
@@ -45,7 +42,7 @@ func everyKind(t *testing.T) *vfs.MemFS {
 	require.NoError(t, s.Pin().Savepoint(t.Context(), "/savepoint"))
 	s.cleaner.work.Wait()
 	require.NotEmpty(t, tree(t, disk, "/backup"))
-	return cloneDisk(disk)
+	return disk.Copy()
 }
 
 // harms returns the ways to damage a file. Nil deletes it.
@@ -77,7 +74,7 @@ func TestDamageToAnyNeededFileIsNamedByVerifyAndByRestore(t *testing.T) {
 				cases = [][]byte{cases[0], cases[2], cases[11]} // deleted, cut short, flipped
 			}
 			for i, bad := range cases {
-				c := onOneDisk(cloneDisk(disk))
+				c := onOneDisk(disk.Copy())
 				writeRaw(t, folder{storage: storage.Local(c.State.FS, "/")}, file, bad)
 				verified, err := Verify(t.Context(), location, c.StorageOptions)
 				require.ErrorContains(t, err, file, "case %d", i)
@@ -146,11 +143,11 @@ func TestTheViewOfRecoveryChangesNothing(t *testing.T) {
 }
 
 func TestAnOlderCheckpointIsRestoredOnlyWhenAskedFor(t *testing.T) {
-	disk := vfs.NewCrashableMem()
+	disk := simdisk.New()
 	s, _ := open(t, testConfig(disk))
 	runSteps(t, s, 1, 3)
 	retained := s.Retained()
-	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
+	crashed := disk.Synced()
 	c := testConfig(crashed)
 	require.NoError(t, crashed.Remove(retained[1].Location))
 	_, _, err := Open(t.Context(), c)

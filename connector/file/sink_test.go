@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -18,6 +17,7 @@ import (
 	"github.com/asofdb/asof/connector/format"
 	. "github.com/asofdb/asof/connector/format/formattest"
 	"github.com/asofdb/asof/connector/format/json"
+	"github.com/asofdb/asof/sqltests/simdisk"
 )
 
 var job = connector.WriteSpec{Job: "j", Run: "r1"}
@@ -207,9 +207,9 @@ func TestAnUnfitDestinationIsRefused(t *testing.T) {
 
 func TestWhatACheckpointNamesSurvivesAPowerCut(t *testing.T) {
 	f := newFixture(t)
-	disk := vfs.NewCrashableMem()
+	disk := simdisk.New()
 	cutPower := func() connector.Writer {
-		disk = disk.CrashClone(vfs.CrashCloneCfg{})
+		disk = disk.Synced()
 		f.env.FS = disk
 		return f.writer(job)
 	}

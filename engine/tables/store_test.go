@@ -19,6 +19,7 @@ import (
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sqltests/simdisk"
 )
 
 func requireRecords(t *testing.T, s *Store, want map[string][]byte) {
@@ -29,7 +30,7 @@ func requireRecords(t *testing.T, s *Store, want map[string][]byte) {
 }
 
 func TestWhatIsAcknowledgedSurvivesACrash(t *testing.T) {
-	disk := vfs.NewCrashableMem()
+	disk := simdisk.New()
 	s := open(t, testConfig(disk))
 	var id uint64
 	require.NoError(t, s.Update(ctx, func(tx *Tx) error {
@@ -40,7 +41,7 @@ func TestWhatIsAcknowledgedSurvivesACrash(t *testing.T) {
 		requireRecords(t, s, map[string][]byte{})
 		return tx.Insert(keyed(), batch(row{1, "a", 0}))
 	}))
-	s = open(t, testConfig(disk.CrashClone(vfs.CrashCloneCfg{})))
+	s = open(t, testConfig(disk.Synced()))
 	requireRecords(t, s, map[string][]byte{"kept": []byte("1")})
 	require.Equal(t, []row{{1, "a", 0}}, rowsOf(readAll(t, cutOf(t, s).Source(keyed()), present)))
 	require.NoError(t, s.Update(ctx, func(tx *Tx) error {
@@ -53,7 +54,7 @@ func TestAFailedCommitIsNeverSeen(t *testing.T) {
 	for failAt := int32(1); ; failAt++ {
 		var ops atomic.Int32
 		ops.Store(1 << 30)
-		disk := vfs.NewCrashableMem()
+		disk := simdisk.New()
 		s := open(t, testConfig(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			if op.Kind != errorfs.OpRemove && ops.Add(1) == failAt {
 				return syscall.EIO
@@ -77,7 +78,7 @@ func TestAFailedCommitIsNeverSeen(t *testing.T) {
 		}
 		requireCode(t, sqlerr.IOError, err)
 		check := func(want ...row) {
-			for _, s := range []*Store{s, open(t, testConfig(disk.CrashClone(vfs.CrashCloneCfg{})))} {
+			for _, s := range []*Store{s, open(t, testConfig(disk.Synced()))} {
 				requireRecords(t, s, map[string][]byte{})
 				require.Equal(t, want, rowsOf(readAll(t, cutOf(t, s).Source(keyed()), present)))
 				require.Equal(t, []row{{9, "other", 0}}, rowsOf(readAll(t, cutOf(t, s).Source(other), present)))

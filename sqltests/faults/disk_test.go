@@ -7,59 +7,19 @@ import (
 	"math/rand/v2"
 	"path"
 	"strings"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/asofdb/asof/sqltests/simdisk"
 )
 
-// disk is Pebble's crashable file system, with those operations made atomic that are so on a real one.
-type disk struct {
-	*vfs.MemFS
-	mu      sync.Mutex
-	renamed [][2]string
-}
+// disk is the simulated disk of a site.
+type disk struct{ *simdisk.Disk }
 
-func newDisk() *disk { return &disk{MemFS: vfs.NewCrashableMem()} }
+func newDisk() *disk { return &disk{simdisk.New()} }
 
-func (d *disk) Link(oldname, newname string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.MemFS.Link(oldname, newname)
-}
-
-func (d *disk) Lock(name string) (io.Closer, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.MemFS.Lock(name)
-}
-
-func (d *disk) Rename(oldname, newname string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.renamed = append(d.renamed, [2]string{oldname, newname})
-	return d.MemFS.Rename(oldname, newname)
-}
-
-func (d *disk) Stat(name string) (vfs.FileInfo, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.MemFS.Stat(name)
-}
-
-// crash returns what is left after a loss of power, in which each block and
-// name that was not synced survives with a chance of keep percent.
-func (d *disk) crash(keep int, r *rand.Rand) *disk {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	left := &disk{MemFS: d.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: keep, RNG: r})}
-	for _, names := range d.renamed {
-		if _, err := left.Stat(names[1]); err == nil {
-			_ = left.Remove(names[0]) // A rename survives whole or not at all.
-		}
-	}
-	return left
-}
+func (d *disk) crash(keep int, r *rand.Rand) *disk { return &disk{d.Crash(keep, r)} }
 
 var kinds = map[errorfs.OpKind]string{
 	errorfs.OpCreate: "create", errorfs.OpLink: "link", errorfs.OpRename: "rename", errorfs.OpMkdirAll: "mkdir",
