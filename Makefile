@@ -11,8 +11,11 @@ FULL ?=
 # make bench CASES=file/asof,file/flink-heap ORDERS=1000000 RUNS=1
 CASES ?=
 ORDERS ?= 10000000
+KEYS ?= 0
 RUNS ?= 3
+PEER_RUNS ?= $(RUNS)
 SEED ?= 1
+BENCH_FLAGS ?=
 
 .PHONY: build test faults lint demo interop bench bench-serving clean
 
@@ -38,8 +41,8 @@ interop:
 	ASOF_FULL='$(FULL)' go test -tags interop -count=1 -timeout 40m -v ./interop
 
 bench: build
-	go build -o bin/bench ./bench
-	bin/bench -asof bin/asof -cases '$(CASES)' -orders $(ORDERS) -runs $(RUNS) -seed $(SEED)
+	go build -o bin/ ./bench ./bench/copy
+	bin/bench -cases '$(CASES)' -orders $(ORDERS) -keys $(KEYS) -runs $(RUNS) -peer-runs $(PEER_RUNS) -seed $(SEED) $(BENCH_FLAGS)
 
 bench-serving: build
 	go build -o bin/serving ./bench/serving

@@ -3,69 +3,142 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/sr/srfake"
-
 	"github.com/asofdb/asof/bench/enrich"
-	"github.com/asofdb/asof/interop/peers"
 )
 
-const (
-	viaFile  = "file"
-	viaKafka = "kafka"
+// A workload is a job with its data. The engines that run it are compared with each other.
+type workload struct {
+	name string
+	open func() (enrich.Data, error)
+}
 
-	// reference is the engine that the others' times are divided by.
-	reference = "asof"
-	// frequent is the reference with a hundred times as many checkpoints.
-	frequent = "asof-100ms"
-	// withAvro is the same engine, reading the orders as Avro.
-	withAvro = "asof-avro"
-)
+// A runner runs a case once, under the empty directory dir, and fails unless the output is right.
+type runner func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error)
 
-// A benchCase is one engine on one transport. The name of a query stands for a transport too: from file to file.
+// A benchCase is one engine on one workload.
 type benchCase struct {
-	transport, engine string
-	run               enrich.Engine
-	once              bool // too slow to repeat
+	workload
+	engine string
+	runs   int
+	run    runner
 }
 
-func allCases(binary string) []benchCase {
-	var queries []benchCase
-	for _, q := range enrich.Queries {
-		queries = append(queries, benchCase{q.Name, reference, enrich.Asof(binary), false}, benchCase{q.Name, "flink-heap", enrich.Flink{}.Run, false})
+func (c benchCase) name() string { return c.workload.name + "/" + c.engine }
+
+// allCases lists the cases on files first, so that they do not share the machine with a broker.
+func allCases(o options, b *broker) []benchCase {
+	return slices.Concat(fileCases(o), kafkaCases(o, b), latencyCases(o, b))
+}
+
+func (o options) asof(flags ...string) enrich.Engine {
+	return enrich.Asof(o.asofBinary, append(flags, strings.Fields(o.asofFlags)...)...)
+}
+
+func joining(name string, spec enrich.Spec) workload {
+	return workload{name, func() (enrich.Data, error) { return enrich.Open(spec) }}
+}
+
+func onFiles(engine enrich.Engine) runner {
+	return func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+		return data.RunFiles(ctx, engine, dir)
 	}
-	return slices.Concat([]benchCase{
-		{viaFile, reference, enrich.Asof(binary), false},
-		{viaFile, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
-		{viaFile, "flink-heap", enrich.Flink{}.Run, false},
-		{viaFile, "flink-rocksdb", enrich.Flink{RocksDB: true}.Run, true},
-	}, queries, []benchCase{
-		{viaKafka, reference, enrich.Asof(binary), false},
-		{viaKafka, frequent, enrich.Asof(binary).Checkpointing(100 * time.Millisecond), false},
-		{viaKafka, withAvro, enrich.Asof(binary), false},
-		{viaKafka, "flink-heap", enrich.Flink{}.Run, false},
-		{viaKafka, "flink-aligned", enrich.Flink{Aligned: true}.Run, false},
-	})
 }
 
-// open returns the data that the case runs on.
-func (c benchCase) open(spec enrich.Spec) (enrich.Data, error) {
-	for _, q := range enrich.Queries {
-		if q.Name == c.transport {
-			return q.Open(spec)
-		}
+// shapes each have a share of the size, so that Flink takes about as long for each.
+var shapes = []struct {
+	shape   enrich.Shape
+	percent int
+}{{enrich.StringKeys, 40}, {enrich.CompositeKeys, 40}, {enrich.Wide, 30}, {enrich.Chained, 30}}
+
+func fileCases(o options) []benchCase {
+	skewed, manyFacts, manyKeys := o.spec, o.spec.Pinned(), o.spec.Pinned()
+	skewed.Zipf = true
+	manyFacts.Orders *= 10
+	manyKeys.Keys *= 10
+	manySkewed := manyKeys
+	manySkewed.Zipf = true
+
+	limit := func(size string) runner { return onFiles(o.asof("--set", "state.memory-limit="+size)) }
+	asof, heap, rocks := onFiles(o.asof()), onFiles(enrich.Flink{}.Run), onFiles(enrich.Flink{RocksDB: true}.Run)
+	file, zipf := joining("file", o.spec), joining("zipf", skewed)
+	cases := []benchCase{
+		{file, "asof", o.runs, asof},
+		{file, "asof-100ms", o.runs, onFiles(o.asof().Checkpointing(100 * time.Millisecond))},
+		{file, "asof-limited", o.runs, limit(o.limit)},
+		{file, "flink-heap", o.peerRuns, heap},
+		{file, "flink-rocksdb", 1, rocks},
+		{zipf, "asof", o.runs, asof},
+		{zipf, "asof-limited", o.runs, limit(o.limit)},
+		{zipf, "flink-rocksdb", 1, rocks},
+		{joining("many-facts", manyFacts), "asof", 1, asof},
+		{joining("many-keys", manyKeys), "asof-512mib", 1, limit("512MB")},
+		{joining("many-keys-zipf", manySkewed), "asof-512mib", 1, limit("512MB")},
 	}
-	return enrich.Open(spec)
+	var others []workload
+	for _, s := range shapes {
+		spec := o.spec.Share(s.percent)
+		spec.Shape = s.shape
+		others = append(others, joining(string(s.shape), spec))
+	}
+	for _, q := range enrich.Queries {
+		others = append(others, workload{q.Name, func() (enrich.Data, error) { return q.Open(o.spec) }})
+	}
+	for _, w := range others {
+		cases = append(cases, benchCase{w, "asof", o.runs, asof}, benchCase{w, "flink-heap", o.peerRuns, heap})
+	}
+	return cases
 }
 
-func (c benchCase) name() string { return c.transport + "/" + c.engine }
+func kafkaCases(o options, b *broker) []benchCase {
+	join := func(engine enrich.Engine) runner {
+		return b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.RunKafka(ctx, engine, dir, b.kafka)
+		}, customers, orders)
+	}
+	streams := func(grace time.Duration) runner {
+		return b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.RunStreams(ctx, grace, dir, b.kafka)
+		}, keyedInputs)
+	}
+	kafka := joining("kafka", o.spec)
+	return []benchCase{
+		{kafka, "asof", o.runs, join(o.asof())},
+		{kafka, "copy", o.runs, b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.RunCopy(ctx, o.copyBinary, dir, b.kafka)
+		}, orders)},
+		{kafka, "asof-100ms", o.runs, join(o.asof().Checkpointing(100 * time.Millisecond))},
+		{kafka, "asof-avro", o.runs, b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.RunKafkaAvro(ctx, o.asof(), dir, b.kafka, b.registry)
+		}, customers, avroOrders)},
+		{kafka, "flink-heap", o.peerRuns, join(enrich.Flink{}.Run)},
+		{kafka, "flink-aligned", o.peerRuns, join(enrich.Flink{Aligned: true}.Run)},
+		{kafka, "streams", o.peerRuns, streams(5 * time.Second)},
+		{kafka, "streams-no-grace", o.peerRuns, streams(0)},
+	}
+}
+
+func latencyCases(o options, b *broker) []benchCase {
+	join := func(engine enrich.Engine, guarantee string) runner {
+		return b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.PaceJoin(ctx, engine, guarantee, dir, b.kafka)
+		}, customers)
+	}
+	latency := workload{"latency", func() (enrich.Data, error) { return enrich.OpenPaced(o.spec, o.paced) }}
+	return []benchCase{
+		{latency, "copy", 1, b.with(func(ctx context.Context, data enrich.Data, dir string) (enrich.Usage, error) {
+			return data.PaceCopy(ctx, o.copyBinary, dir, b.kafka)
+		})},
+		{latency, "asof-at-least-once", 1, join(o.asof().Checkpointing(time.Second), enrich.AtLeastOnce)},
+		{latency, "asof-exactly-once", 1, join(o.asof().Checkpointing(100*time.Millisecond), enrich.ExactlyOnce)},
+	}
+}
 
 func (c benchCase) matches(word string) bool {
-	return word == c.transport || word == c.engine || word == c.name()
+	return word == c.workload.name || word == c.engine || word == c.name()
 }
 
 // selectCases keeps, in their order, the cases that a word of list matches.
@@ -89,26 +162,4 @@ func selectCases(cases []benchCase, list string) ([]benchCase, error) {
 		}
 	}
 	return selected, nil
-}
-
-// runOnce runs the case in a new directory under work, and removes it if the
-// output was right.
-func (c benchCase) runOnce(ctx context.Context, data enrich.Data, kafka *peers.Kafka, registry *srfake.Registry, work string) (enrich.Usage, error) {
-	dir, err := os.MkdirTemp(work, c.engine+"-")
-	if err != nil {
-		return enrich.Usage{}, err
-	}
-	var usage enrich.Usage
-	switch {
-	case c.engine == withAvro:
-		usage, err = data.RunKafkaAvro(ctx, c.run, dir, kafka, registry)
-	case c.transport == viaKafka:
-		usage, err = data.RunKafka(ctx, c.run, dir, kafka)
-	default:
-		usage, err = data.RunFiles(ctx, c.run, dir)
-	}
-	if err != nil {
-		return enrich.Usage{}, err
-	}
-	return usage, os.RemoveAll(dir)
 }

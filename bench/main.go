@@ -1,42 +1,56 @@
-// Command bench measures asof beside Flink. docs/benchmarks.md describes the
-// workload and the method.
+// Command bench measures asof beside Flink, Kafka Streams and a plain copy.
+// docs/benchmarks.md describes the workloads and the method.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
-
-	"github.com/twmb/franz-go/pkg/sr/srfake"
+	"time"
 
 	"github.com/asofdb/asof/bench/enrich"
-	"github.com/asofdb/asof/interop/peers"
 )
 
 type options struct {
-	spec   enrich.Spec
-	cases  string
-	runs   int
-	binary string
-	script string
-	check  string
+	spec           enrich.Spec
+	cases          string
+	runs, peerRuns int
+	limit          string
+	paced, timeout time.Duration
+
+	asofBinary, asofFlags, copyBinary string
+
+	generate      bool
+	script, check string
 }
 
 func main() {
 	var o options
 	flag.Uint64Var(&o.spec.Seed, "seed", 1, "seed of the data")
-	flag.IntVar(&o.spec.Orders, "orders", 10_000_000, "number of orders; there are a tenth as many customers, and as many updates")
-	flag.StringVar(&o.cases, "cases", "", "cases to run, with commas: a `list` of transports (file), queries (window), engines (asof) or both (file/asof); default all")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each case; RocksDB runs once")
-	flag.StringVar(&o.binary, "asof", "bin/asof", "the asof `binary`")
+	flag.IntVar(&o.spec.Orders, "orders", 10_000_000, "number of orders")
+	flag.IntVar(&o.spec.Keys, "keys", 0, "number of customers, and of their updates; default a tenth of the orders")
+	flag.StringVar(&o.cases, "cases", "", "cases to run, with commas: a `list` of workloads (file), engines (asof) or both (file/asof); default all")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each case of asof or the copy; the longest cases run once")
+	flag.IntVar(&o.peerRuns, "peer-runs", 0, "runs of each case of Flink or Kafka Streams; default as -runs")
+	flag.StringVar(&o.limit, "limit", "80MB", "the state.memory-limit of asof-limited, a `size`")
+	flag.DurationVar(&o.paced, "paced", 20*time.Second, "how long a latency case is measured, after a warm-up of half as long")
+	flag.DurationVar(&o.timeout, "timeout", time.Hour, "the time after which a run is stopped, and fails")
+	flag.StringVar(&o.asofBinary, "asof", "bin/asof", "the asof `binary`")
+	flag.StringVar(&o.asofFlags, "asof-flags", "", "further `flags` for asof run, with spaces")
+	flag.StringVar(&o.copyBinary, "copy", "bin/copy", "the `binary` of bench/copy")
+	flag.BoolVar(&o.generate, "generate", false, "run nothing, and only generate the cases' data")
 	flag.StringVar(&o.script, "script", "", "run nothing, and print the first case's file to file script, which writes to this `directory`")
-	flag.StringVar(&o.check, "check", "", "run nothing, and check the output in this `directory`")
+	flag.StringVar(&o.check, "check", "", "run nothing, and check the first case's output in this `directory`")
 	flag.Parse()
+	o.peerRuns = cmp.Or(o.peerRuns, o.runs)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o)
@@ -48,90 +62,115 @@ func main() {
 }
 
 func run(ctx context.Context, o options) error {
-	if o.spec.Orders < 1 || o.runs < 1 || flag.NArg() > 0 {
-		return errors.New("-orders and -runs must be positive, and there are no other arguments")
+	if o.spec.Orders < 1 || o.spec.Keys < 0 || o.runs < 1 || o.peerRuns < 1 || o.paced <= 0 || o.timeout <= 0 || flag.NArg() > 0 {
+		return errors.New("sizes, runs and times must be positive, and there are no other arguments")
 	}
-	cases, err := selectCases(allCases(o.binary), o.cases)
+	var kafka broker
+	cases, err := selectCases(allCases(o, &kafka), o.cases)
 	if err != nil {
 		return err
 	}
-	data, err := cases[0].open(o.spec)
-	if err != nil {
-		return err
+	if o.script != "" || o.check != "" {
+		return byHand(cases[0], o)
 	}
-	fmt.Fprintf(os.Stderr, "The data is in %s. The answer has %v.\n", data.Dir, data.Answer)
-	switch {
-	case o.script != "":
-		output, err := filepath.Abs(o.script)
-		if err == nil {
-			fmt.Print(data.FileScript(output))
+	var cache string
+	for i, c := range cases {
+		if i > 0 && c.workload.name == cases[i-1].workload.name {
+			continue
 		}
-		return err
-	case o.check != "":
-		return data.CheckFiles(o.check)
+		data, err := c.open()
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return fmt.Errorf("generating the data of %s: %w", c.workload.name, err)
+		}
+		fmt.Fprintf(os.Stderr, "The data of %s is in %s. The answer has %v.\n", c.workload.name, data.Dir, data.Answer)
+		cache = filepath.Dir(data.Dir)
+	}
+	if o.generate {
+		return nil
 	}
 
 	// Runs write beside the data, so that a temporary directory in memory favours nobody.
-	work, err := os.MkdirTemp(filepath.Dir(data.Dir), "run-")
+	work, err := os.MkdirTemp(cache, "run-")
 	if err != nil {
 		return err
 	}
-	results, err := measure(ctx, o.spec, cases, o.runs, work)
+	kafka.dir = work
+	results, err := measure(ctx, os.Stdout, cases, o.timeout, work)
+	kafka.stop()
 	if len(results) > 0 {
-		fmt.Printf("\n%d orders, seed %d, on %s.\n\n%s", o.spec.Orders, o.spec.Seed, hardware(), table(results))
+		fmt.Printf("\n%d orders, %d keys, seed %d, on %s.\n%s", o.spec.Orders, o.spec.Pinned().Keys, o.spec.Seed, hardware(), report(results))
 	}
-	if err != nil {
-		return fmt.Errorf("%w\nthe run's files are kept in %s", err, work)
-	}
-	return os.RemoveAll(work)
+	return errors.Join(err, os.RemoveAll(work))
 }
 
-// measure runs the cases in order. After a failure it returns the results of
-// those that had finished.
-func measure(ctx context.Context, spec enrich.Spec, cases []benchCase, runs int, work string) ([]result, error) {
+func byHand(c benchCase, o options) error {
+	data, err := c.open()
+	if err != nil {
+		return err
+	}
+	if o.script == "" {
+		return data.CheckFiles(o.check)
+	}
+	output, err := filepath.Abs(o.script)
+	if err == nil {
+		fmt.Print(data.FileScript(output))
+	}
+	return err
+}
+
+// measure runs the cases in order, and prints the outcome of each run at once.
+// A case with a failed run has no result, and the error names all such cases.
+func measure(ctx context.Context, out io.Writer, cases []benchCase, timeout time.Duration, work string) ([]result, error) {
 	var results []result
-	var kafka *peers.Kafka
-	registry := srfake.New()
-	defer registry.Close()
+	var failed []string
 	for _, c := range cases {
-		data, err := c.open(spec)
-		if err != nil {
-			return results, err
+		if ctx.Err() != nil {
+			return results, ctx.Err()
 		}
-		// The file cases come first, and do not share the machine with a broker.
-		if c.transport == viaKafka && kafka == nil {
-			if kafka, err = peers.StartKafka(ctx, work); err != nil {
-				return results, err
-			}
-			defer kafka.Kill()
-			if err := data.Load(ctx, kafka); err != nil {
-				return results, err
-			}
-			syscall.Sync()
-		}
-		if c.engine == withAvro {
-			if err := data.LoadAvro(ctx, kafka, registry); err != nil {
-				return results, err
-			}
-			syscall.Sync()
-		}
-		r := result{transport: c.transport, engine: c.engine}
-		for n := 1; n <= runs && (n == 1 || !c.once); n++ {
-			usage, err := c.runOnce(ctx, data, kafka, registry, work)
+		r := result{workload: c.workload.name, engine: c.engine}
+		for n := 1; n <= c.runs; n++ {
+			fmt.Fprintf(os.Stderr, "Running %s.\n", c.name())
+			usage, err := c.runOnce(ctx, timeout, work)
+			label := fmt.Sprintf("%-27s run %d:", c.name(), n)
 			if errors.Is(err, enrich.ErrAlignmentCrash) {
-				fmt.Printf("%-19s run %d: not counted: %v\n", c.name(), n, err)
+				fmt.Fprintln(out, label, "not counted:", err)
 				continue
 			}
 			if err != nil {
-				return results, fmt.Errorf("%s: %w", c.name(), err)
+				fmt.Fprintln(out, label, "FAILED:", err)
+				r.runs = nil
+				break
 			}
 			r.runs = append(r.runs, usage)
-			fmt.Printf("%-19s run %d: %6.1f s, %6.1f CPU s, %5d MiB, output verified\n",
-				c.name(), n, usage.Wall.Seconds(), usage.CPU.Seconds(), usage.PeakBytes>>20)
+			fmt.Fprintln(out, label, describe(usage)+", output verified")
 		}
-		if len(r.runs) > 0 {
+		if len(r.runs) == 0 {
+			failed = append(failed, c.name())
+		} else {
 			results = append(results, r)
 		}
 	}
+	if failed != nil {
+		return results, fmt.Errorf("no result for %s", strings.Join(failed, ", "))
+	}
 	return results, nil
+}
+
+// runOnce runs the case in a new directory under work, which it then removes.
+func (c benchCase) runOnce(ctx context.Context, timeout time.Duration, work string) (enrich.Usage, error) {
+	data, err := c.open()
+	if err != nil {
+		return enrich.Usage{}, err
+	}
+	dir, err := os.MkdirTemp(work, c.engine+"-")
+	if err != nil {
+		return enrich.Usage{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	usage, err := c.run(ctx, data, dir)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("stopped after %v: %w", timeout, err)
+	}
+	return usage, errors.Join(err, os.RemoveAll(dir))
 }

@@ -1,69 +1,48 @@
 package main
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/asofdb/asof/bench/enrich"
 )
 
-func TestTableComparesMediansWithinATransport(t *testing.T) {
-	run := func(seconds time.Duration, mib int64) enrich.Usage {
-		return enrich.Usage{Wall: seconds * time.Second, CPU: 2 * seconds * time.Second, PeakBytes: mib << 20}
-	}
-	lines := strings.Split(table([]result{
-		{viaFile, "asof", []enrich.Usage{run(30, 100), run(9, 300), run(10, 200)}},
-		{viaFile, "flink-heap", []enrich.Usage{run(50, 900), run(60, 800)}},
-		{viaKafka, "flink-heap", []enrich.Usage{run(70, 700)}},
+func used(wall, cpu time.Duration, mib int64) enrich.Usage {
+	return enrich.Usage{Wall: wall * time.Second, CPU: cpu * time.Second, PeakBytes: mib << 20}
+}
+
+func TestReportComparesMediansWithinAWorkload(t *testing.T) {
+	lines := strings.Split(report([]result{
+		{"file", "asof", []enrich.Usage{used(30, 60, 100), used(9, 18, 300), used(10, 20, 200)}},
+		{"file", "flink-heap", []enrich.Usage{used(50, 70, 900), used(60, 90, 800)}},
+		{"kafka", "flink-heap", []enrich.Usage{used(70, 140, 700)}},
 	}), "\n")
 	assert.Equal(t, []string{
-		"| file | asof | 3 | 10.0 | 9.0 to 30.0 | 1.0 | 20.0 | 300 |",
-		"| file | flink-heap | 2 | 55.0 | 50.0 to 60.0 | 5.5 | 110.0 | 900 |",
-		"| kafka | flink-heap | 1 | 70.0 | - | - | 140.0 | 700 |",
+		"| `file/asof` | 3 | 10.0 | 9.0 to 30.0 | 1.00 | 20.0 | 1.00 | 300 |",
+		"| `file/flink-heap` | 2 | 55.0 | 50.0 to 60.0 | 5.50 | 80.0 | 4.00 | 900 |",
+		"| `kafka/flink-heap` | 1 | 70.0 | - | - | 140.0 | - | 700 |",
 		"",
-	}, lines[2:])
+	}, lines[3:])
 }
 
-func TestFrequentCheckpointsAreReportedAsAShareOfThroughput(t *testing.T) {
-	assert.Contains(t, table([]result{
-		{viaFile, reference, []enrich.Usage{{Wall: 9 * time.Second}}},
-		{viaFile, frequent, []enrich.Usage{{Wall: 10 * time.Second}}},
-	}), "file/asof-100ms has 90% of the throughput of file/asof.")
-}
-
-func TestAnotherIntervalChangesNothingElseInTheScript(t *testing.T) {
-	script := enrich.Data{}.FileScript("out")
-	var got string
-	engine := enrich.Engine(func(_ context.Context, script, _ string) (enrich.Usage, error) {
-		got = script
-		return enrich.Usage{}, nil
+func TestReportComparesPairsThatWereBothMeasured(t *testing.T) {
+	text := report([]result{
+		{"file", "asof", []enrich.Usage{used(9, 10, 200)}},
+		{"file", "asof-100ms", []enrich.Usage{used(10, 10, 200)}},
+		{"many-facts", "asof", []enrich.Usage{used(72, 90, 210)}},
 	})
-	_, err := engine.Checkpointing(100*time.Millisecond)(t.Context(), script, "")
-	require.NoError(t, err)
-	assert.NotEqual(t, script, got)
-	assert.Equal(t, strings.Replace(script, "'10 s'", "'100 ms'", 1), got)
+	assert.Contains(t, text, "file/asof-100ms has 90% of the throughput of file/asof.")
+	assert.Contains(t, text, "many-facts/asof takes 8.0 times the seconds, 9.0 times the CPU seconds and 1.05 times the memory of file/asof.")
+	assert.NotContains(t, text, "kafka")
 }
 
-func TestCasesAreSelectedByTransportEngineOrBoth(t *testing.T) {
-	for list, want := range map[string][]string{
-		"file":                       {"file/asof", "file/asof-100ms", "file/flink-heap", "file/flink-rocksdb"},
-		"asof,file/asof":             {"file/asof", "window/asof", "dedup/asof", "top-n/asof", "kafka/asof"},
-		"dedup":                      {"dedup/asof", "dedup/flink-heap"},
-		"kafka/asof,file/flink-heap": {"file/flink-heap", "kafka/asof"},
-	} {
-		cases, err := selectCases(allCases("asof"), list)
-		require.NoError(t, err)
-		var names []string
-		for _, c := range cases {
-			names = append(names, c.name())
-		}
-		assert.Equal(t, want, names)
+func TestLatencyIsReportedOverThatOfTheCopy(t *testing.T) {
+	took := func(p99 time.Duration) []enrich.Usage {
+		return []enrich.Usage{{Latency: enrich.Latency{P50: time.Millisecond, P99: p99 * time.Millisecond, Max: time.Second}}}
 	}
-	_, err := selectCases(allCases("asof"), "asof,flink")
-	assert.ErrorContains(t, err, `no case matches "flink"`)
+	assert.Contains(t, report([]result{{"latency", "copy", took(12)}, {"latency", "asof-at-least-once", took(30)}}),
+		"| `latency/asof-at-least-once` | 1.0 | 30.0 | 1000.0 | +18.0 |")
 }

@@ -17,7 +17,8 @@ import (
 func (s *site) testBenchmarkScript(t *testing.T) {
 	data, err := enrich.Open(enrich.Spec{Seed: 1, Orders: 100_000})
 	require.NoError(t, err)
-	require.NoError(t, data.Load(t.Context(), s.kafka))
+	require.NoError(t, data.LoadCustomers(t.Context(), s.kafka))
+	require.NoError(t, data.LoadOrders(t.Context(), s.kafka))
 
 	run := func(t *testing.T, engine enrich.Engine) {
 		_, err := data.RunFiles(t.Context(), engine, t.TempDir())

@@ -23,6 +23,20 @@ func (a Answer) String() string {
 	return fmt.Sprintf("%d rows with checksum %016x", a.Rows, a.Checksum)
 }
 
+func (a Answer) mustBe(right Answer) error {
+	if a != right {
+		return fmt.Errorf("wrong output: it has %v, and the answer has %v", a, right)
+	}
+	return nil
+}
+
+// addCopy counts a record that must be the same byte for byte.
+func (a *Answer) addCopy(record []byte) error {
+	a.Rows++
+	a.Checksum += xxh3.Hash(record)
+	return nil
+}
+
 // A row is one row of output.
 type row struct {
 	orderID, cents, time int64

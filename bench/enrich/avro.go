@@ -48,14 +48,13 @@ func (d Data) LoadAvro(ctx context.Context, kafka *peers.Kafka, registry *srfake
 	if err != nil {
 		return err
 	}
-	return d.load(ctx, kafka, orders, avroOrders, Partitions, func(line []byte) (key, value []byte, err error) {
+	return d.loadOrders(ctx, kafka, avroOrders, func(line []byte) ([]byte, error) {
 		var o order
 		if err := json.Unmarshal(line, &o); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		o.Amount, _ = new(big.Rat).SetString(string(o.Digits))
-		value, err = schema.AppendEncode(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), &o)
-		return nil, value, err
+		return schema.AppendEncode(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), &o)
 	})
 }
 

@@ -2,8 +2,7 @@ package enrich
 
 import (
 	"bufio"
-	"bytes"
-	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/asofdb/asof/interop/peers"
 )
@@ -31,6 +28,7 @@ type Data struct {
 	Dir string
 	// Answer is the right output.
 	Answer Answer
+	spec   Spec
 	// query is the job, unless that is the plain join.
 	query *Query
 }
@@ -38,13 +36,13 @@ type Data struct {
 // Open returns a data set from the cache, and generates it if it is not there.
 func Open(spec Spec) (Data, error) {
 	dir, err := peers.Cached(filepath.Join("bench", spec.Name()), func(dir string) error {
-		return Data{Dir: dir}.write(spec)
+		return Data{Dir: dir, spec: spec}.write()
 	})
 	if err != nil {
 		return Data{}, err
 	}
 	answer, err := readAnswer(dir)
-	return Data{Dir: dir, Answer: answer}, err
+	return Data{Dir: dir, Answer: answer, spec: spec}, err
 }
 
 func (d Data) dir(input string) string { return filepath.Join(d.Dir, input) }
@@ -53,78 +51,77 @@ func (d Data) file(input string, partition int) string {
 	return filepath.Join(d.dir(input), fmt.Sprintf("part-%d.json", partition))
 }
 
-func (d Data) write(spec Spec) (err error) {
-	var writers [1 + Partitions]io.Writer
-	for i := range writers {
-		path := d.file(customers, 0)
-		if i > 0 {
-			path = d.file(orders, i-1)
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+// write generates the data set. One that has orders gets its dimensions as
+// links to those of one that has none, so that they are on disk only once.
+func (d Data) write() (err error) {
+	inputs := map[string]int{orders: Partitions}
+	if d.spec.Orders > 0 {
+		if err := d.linkDimensions(); err != nil {
 			return err
 		}
-		file, createErr := os.Create(path)
-		if createErr != nil {
-			return createErr
+	} else {
+		clear(inputs)
+		for _, dimension := range d.spec.dimensions() {
+			inputs[dimension.table] = 1
 		}
-		// Syncing keeps the kernel from writing the data out during a timed run.
-		defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
-		writers[i] = file
 	}
-	answer, err := Generate(spec, writers[0], [Partitions]io.Writer(writers[1:]))
+	writers := map[string]io.Writer{}
+	for input, partitions := range inputs {
+		if err := os.Mkdir(d.dir(input), 0o755); err != nil {
+			return err
+		}
+		for partition := range partitions {
+			file, createErr := os.Create(d.file(input, partition))
+			if createErr != nil {
+				return createErr
+			}
+			// Syncing keeps the kernel from writing the data out during a timed run.
+			defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
+			writers[file.Name()] = file
+		}
+	}
+	answer, err := generate(d.spec, func(input string, partition int) io.Writer { return writers[d.file(input, partition)] }, func(sale) {})
 	if err != nil {
 		return err
 	}
 	return writeAnswer(d.Dir, answer)
 }
 
-// warm reads the data set, so that no engine pays for bringing it into memory.
-func (d Data) warm() error {
-	return errors.Join(eachLineUnder(d.dir(orders), ignore), eachLineUnder(d.dir(customers), ignore))
-}
-
-func ignore([]byte) error { return nil }
-
-// Load writes the data set to new topics.
-func (d Data) Load(ctx context.Context, kafka *peers.Kafka) error {
-	err := d.load(ctx, kafka, customers, customers, 1, func(line []byte) (key, value []byte, err error) {
-		return customerKey(line), bytes.Clone(line), nil
-	})
+func (d Data) linkDimensions() error {
+	shared, err := Open(d.spec.withoutOrders())
 	if err != nil {
 		return err
 	}
-	return d.load(ctx, kafka, orders, orders, Partitions, func(line []byte) (key, value []byte, err error) {
-		return nil, bytes.Clone(line), nil
-	})
-}
-
-// load writes a record for each line of an input to a new topic, uncompressed
-// as the Java client would.
-func (d Data) load(ctx context.Context, kafka *peers.Kafka, input, topic string, partitions int, record func(line []byte) (key, value []byte, err error)) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Addr),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err := kafka.CreateTopic(ctx, topic, partitions); err != nil {
-		return err
-	}
-	var sent kgo.FirstErrPromise
-	for partition := range partitions {
-		err := eachLine(d.file(input, partition), func(line []byte) error {
-			key, value, err := record(line)
-			if err != nil {
-				return err
-			}
-			client.Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value}, sent.Promise())
-			return ctx.Err()
-		})
-		if err != nil {
+	for _, dimension := range d.spec.dimensions() {
+		if err := os.Mkdir(d.dir(dimension.table), 0o755); err != nil {
+			return err
+		}
+		if err := os.Link(shared.file(dimension.table, 0), d.file(dimension.table, 0)); err != nil {
 			return err
 		}
 	}
-	return sent.Err()
+	return nil
+}
+
+func writeAnswer(dir string, answer Answer) error {
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, answerFile), text, 0o644)
+}
+
+func readAnswer(dir string) (answer Answer, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, answerFile))
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
+	return answer, err
+}
+
+// warm reads the data set, so that no engine pays for bringing it into memory.
+func (d Data) warm() error {
+	return eachLineUnder(d.Dir, func([]byte) error { return nil })
 }
 
 // CheckFiles fails unless the committed files under dir hold the answer.
@@ -137,23 +134,7 @@ func (d Data) CheckFiles(dir string) error {
 	if err := eachLineUnder(dir, add); err != nil {
 		return err
 	}
-	return d.check(got)
-}
-
-// checkTopic fails unless the committed records of a topic hold the answer.
-func (d Data) checkTopic(ctx context.Context, kafka *peers.Kafka, topic string) error {
-	var got Answer
-	if err := kafka.ReadCommitted(ctx, topic, func(r *kgo.Record) error { return got.Add(r.Value) }); err != nil {
-		return err
-	}
-	return d.check(got)
-}
-
-func (d Data) check(got Answer) error {
-	if got != d.Answer {
-		return fmt.Errorf("wrong output: it has %v, and the answer has %v", got, d.Answer)
-	}
-	return nil
+	return got.mustBe(d.Answer)
 }
 
 // eachLineUnder visits the files under dir. It leaves out those whose names
@@ -170,23 +151,40 @@ func eachLineUnder(dir string, visit func([]byte) error) error {
 		case hidden || entry.IsDir():
 			return nil
 		}
-		return eachLine(path, visit)
+		return eachLine(visit, path)
 	})
 }
 
-// eachLine visits the lines of a file. A line is borrowed for the call.
-func eachLine(path string, visit func([]byte) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// eachOrder visits the orders as they were dealt to the partitions, which is by their ids.
+func (d Data) eachOrder(visit func([]byte) error) error {
+	var paths []string
+	for partition := range Partitions {
+		paths = append(paths, d.file(orders, partition))
 	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 1<<20), 1<<20)
-	for lines.Scan() {
-		if err := visit(lines.Bytes()); err != nil {
+	return eachLine(visit, paths...)
+}
+
+// eachLine visits a line of each file in turn, until one of the files ends. A
+// line is borrowed for the call.
+func eachLine(visit func([]byte) error, paths ...string) error {
+	files := make([]*bufio.Scanner, len(paths))
+	for i, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
 			return err
 		}
+		defer file.Close()
+		files[i] = bufio.NewScanner(file)
+		files[i].Buffer(make([]byte, 1<<20), 1<<20)
 	}
-	return lines.Err()
+	for {
+		for _, lines := range files {
+			if !lines.Scan() {
+				return lines.Err()
+			}
+			if err := visit(lines.Bytes()); err != nil {
+				return err
+			}
+		}
+	}
 }

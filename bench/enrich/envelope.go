@@ -2,8 +2,9 @@ package enrich
 
 import "bytes"
 
-// A change is one record of the customers' log.
+// A change is one record of a dimension's log.
 type change struct {
+	of     *dimension
 	id     int64
 	place  int64    // its index in the log
 	before *version // nil for a snapshot row
@@ -28,8 +29,8 @@ func (c change) append(b []byte) []byte {
 		snapshot = "first"
 	}
 
-	b = appendCustomer(append(b, `{"before":`...), c.id, c.before)
-	b = appendCustomer(append(b, `,"after":`...), c.id, c.after)
+	b = c.of.appendRow(append(b, `{"before":`...), c.id, c.before)
+	b = c.of.appendRow(append(b, `,"after":`...), c.id, c.after)
 	b = appendInt(b, `,"source":{"version":"3.5.2.Final","connector":"postgresql","name":"shop","ts_ms":`, committed)
 	b = appendText(b, `,"snapshot":"`, snapshot)
 	b = append(b, `","db":"shop","sequence":"[`...)
@@ -41,7 +42,8 @@ func (c change) append(b []byte) []byte {
 	b = appendInt(b, `,\"`, lsn)
 	b = appendInt(b, `\"]","ts_us":`, committed*1e3)
 	b = appendInt(b, `,"ts_ns":`, committed*1e6)
-	b = appendInt(b, `,"schema":"public","table":"customers","txId":`, transaction)
+	b = appendText(b, `,"schema":"public","table":"`, c.of.table)
+	b = appendInt(b, `","txId":`, transaction)
 	b = appendInt(b, `,"lsn":`, lsn)
 	b = appendText(b, `,"xmin":null,"origin":null,"origin_lsn":null},"transaction":null,"op":"`, op)
 	b = appendInt(b, `","ts_ms":`, committed+lag)
@@ -50,11 +52,14 @@ func (c change) append(b []byte) []byte {
 	return append(b, "}\n"...)
 }
 
-func appendCustomer(b []byte, id int64, v *version) []byte {
+func (d *dimension) appendRow(b []byte, id int64, v *version) []byte {
 	if v == nil {
 		return append(b, "null"...)
 	}
-	b = appendInt(b, `{"id":`, id)
+	b = d.shape.appendKey(append(b, '{'), "", id)
+	if d.link != "" {
+		b = appendInt(appendText(b, `,"`, d.link), `":`, d.linked(id, *v))
+	}
 	b = appendName(append(b, `,"name":"`...), id)
 	b = appendText(b, `","tier":"`, tiers[v.tier])
 	b = appendText(b, `","country":"`, countries[v.country])

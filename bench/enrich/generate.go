@@ -4,16 +4,12 @@ package enrich
 
 import (
 	"bufio"
-	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"time"
 )
-
-// Revision changes whenever Generate would write other bytes or another
-// answer, so that cached data is not reused.
-const Revision = 1
 
 // Partitions is the number of order partitions. Customers have one.
 const Partitions = 2
@@ -30,6 +26,16 @@ const (
 // strangerShare is one order in this many: they name no customer that exists.
 const strangerShare = 50
 
+// Under Zipf, the customer of rank r places a share of the orders that is
+// proportional to r to the power of -zipfExponent.
+const zipfExponent = 1.01
+
+// scatter is a prime above any number of keys. Multiplying by it puts
+// neighbouring numbers far apart, so that hot keys share no block of a store.
+const scatter = 2654435761
+
+const orderTimeLayout = "2006-01-02T15:04:05.000Z"
+
 var (
 	givenNames  = []string{"Ada", "Bruno", "Chen", "Dalia", "Emeka", "Freya", "Goran", "Hana", "Ines", "Jonas", "Kavya"}
 	familyNames = []string{"Abara", "Berg", "Costa", "Dubois", "Eriksen", "Fischer", "Garcia", "Haddad", "Ito", "Jansen", "Kowalski", "Lindqvist", "Moreau"}
@@ -38,18 +44,6 @@ var (
 	channels    = []string{"web", "app", "store", "phone"}
 )
 
-// Spec selects a data set. There is one customer, and one update, for every
-// ten orders.
-type Spec struct {
-	Seed   uint64
-	Orders int
-}
-
-// Name is a file name that tells data sets apart.
-func (s Spec) Name() string {
-	return fmt.Sprintf("enrich-r%d-seed%d-%d", Revision, s.Seed, s.Orders)
-}
-
 // A version is one state of a customer.
 type version struct {
 	time          int64
@@ -57,8 +51,9 @@ type version struct {
 	tier, country uint8
 }
 
-// history holds every version of every customer. Ids start at 1.
+// history holds every version of every key of a dimension. Ids start at 1.
 type history struct {
+	dimension
 	versions []version
 	latest   []int32 // by id - 1, an index into versions
 }
@@ -72,44 +67,54 @@ func (h *history) at(id, t int64) version {
 	return v
 }
 
-// Generate writes a data set, one JSON record to a line, and returns the answer.
-func Generate(spec Spec, customers io.Writer, orders [Partitions]io.Writer) (Answer, error) {
-	return generateSeen(spec, customers, orders, func(sale) {})
-}
-
-// generateSeen also shows each order to see, which borrows its texts.
-func generateSeen(spec Spec, customers io.Writer, orders [Partitions]io.Writer, see func(sale)) (Answer, error) {
+// generate writes a data set, one JSON record to a line, and returns the answer.
+// open gives the writer of an input's partition, or nil to leave a dimension
+// unwritten. see is shown each order, and borrows its texts.
+func generate(spec Spec, open func(input string, partition int) io.Writer, see func(sale)) (Answer, error) {
 	random := rand.New(rand.NewPCG(spec.Seed, 0))
-	h, err := writeCustomers(customers, random, max(1, spec.Orders/10))
-	if err != nil {
-		return Answer{}, err
+	var chain []*history
+	for _, d := range spec.dimensions() {
+		h, err := writeDimension(open(d.table, 0), random, d)
+		if err != nil {
+			return Answer{}, err
+		}
+		chain = append(chain, h)
 	}
-	return writeOrders(orders, random, spec.Orders, h, see)
+	if spec.Orders == 0 {
+		return Answer{}, nil
+	}
+	var outs [Partitions]*bufio.Writer
+	for i := range outs {
+		outs[i] = bufio.NewWriterSize(open(orders, i), 1<<20)
+	}
+	return writeOrders(outs, random, spec, chain, see)
 }
 
-// writeCustomers writes a snapshot of n customers and then n updates, in the
-// order of time. Every update changes the tier, so a wrong version shows.
-func writeCustomers(w io.Writer, random *rand.Rand, n int) (*history, error) {
-	h := &history{versions: make([]version, 0, 2*n), latest: make([]int32, n)}
+// writeDimension writes a snapshot and then the updates, in the order of time.
+// Every update changes the tier, so a wrong version shows.
+func writeDimension(w io.Writer, random *rand.Rand, d dimension) (*history, error) {
+	h := &history{dimension: d, versions: make([]version, 0, d.keys+d.updates), latest: make([]int32, d.keys)}
 	out := bufio.NewWriterSize(w, 1<<20)
 	var line []byte
-	for i := range int64(2 * n) {
+	for i := range d.keys + d.updates {
 		next := version{previous: -1, country: uint8(random.IntN(len(countries)))}
-		change := change{id: i + 1, place: i, after: &next}
-		if update := i - int64(n); update < 0 {
-			next.time = start - snapshotAge + i*snapshotAge/int64(n)
+		change := change{of: &d, id: i + 1, place: i, after: &next}
+		if update := i - d.keys; update < 0 {
+			next.time = start - snapshotAge + i*snapshotAge/d.keys
 			next.tier = uint8(random.IntN(len(tiers)))
 			change.last = update == -1
 		} else {
-			change.id = 1 + random.Int64N(int64(n))
+			change.id = 1 + random.Int64N(d.keys)
 			next.previous = h.latest[change.id-1]
 			change.before = &h.versions[next.previous]
-			next.time = start + update*span/int64(n)
+			next.time = start + update*span/d.updates
 			next.tier = uint8((int(change.before.tier) + 1 + random.IntN(len(tiers)-1)) % len(tiers))
 		}
-		line = change.append(line[:0])
-		if _, err := out.Write(line); err != nil {
-			return nil, err
+		if w != nil {
+			line = change.append(line[:0])
+			if _, err := out.Write(line); err != nil {
+				return nil, err
+			}
 		}
 		h.latest[change.id-1] = int32(len(h.versions))
 		h.versions = append(h.versions, next)
@@ -117,42 +122,61 @@ func writeCustomers(w io.Writer, random *rand.Rand, n int) (*history, error) {
 	return h, out.Flush()
 }
 
-// writeOrders deals n orders to the partitions in turn, and joins each to h.
-func writeOrders(partitions [Partitions]io.Writer, random *rand.Rand, n int, h *history, see func(sale)) (Answer, error) {
-	var outs [Partitions]*bufio.Writer
-	for i, w := range partitions {
-		outs[i] = bufio.NewWriterSize(w, 1<<20)
+// follow returns the tier and the country that a customer's order gets at t.
+func follow(chain []*history, id, t int64) (tier, country uint8) {
+	v := chain[0].at(id, t)
+	if len(chain) == 1 {
+		return v.tier, v.country
+	}
+	id = chain[0].linked(id, v)
+	account := chain[1].at(id, t)
+	return account.tier, chain[2].at(chain[1].linked(id, account), t).country
+}
+
+// writeOrders deals the orders to the partitions in turn, and joins each.
+func writeOrders(outs [Partitions]*bufio.Writer, random *rand.Rand, spec Spec, chain []*history, see func(sale)) (Answer, error) {
+	n, keys := int64(spec.Orders), chain[0].keys
+	pick := func() int64 { return random.Int64N(keys) }
+	if spec.Zipf {
+		ranks := rand.NewZipf(random, zipfExponent, 1, uint64(keys-1))
+		pick = func() int64 { return int64(ranks.Uint64()) * scatter % keys }
 	}
 	var answer Answer
-	var line, name []byte
-	customers := int64(len(h.latest))
-	for i := range int64(n) {
+	var line, name, tier, country []byte
+	var wide widener
+	for i := range n {
 		joined := row{
 			orderID: i + 1,
 			cents:   100 + random.Int64N(99_900),
-			time:    max(start, start+i*span/int64(n)-random.Int64N(disorder+1)),
+			time:    max(start, start+i*span/n-random.Int64N(disorder+1)),
 		}
-		customer := 1 + random.Int64N(customers)
+		customer := 1 + pick()
 		if random.IntN(strangerShare) == 0 {
-			customer += customers
+			customer += keys
 		} else {
-			v := h.at(customer, joined.time)
-			name = appendName(name[:0], customer)
-			joined.text = [3][]byte{name, []byte(tiers[v.tier]), []byte(countries[v.country])}
+			asOf := joined.time
+			if spec.latest {
+				asOf = math.MaxInt64
+			}
+			t, c := follow(chain, customer, asOf)
+			name, tier, country = appendName(name[:0], customer), append(tier[:0], tiers[t]...), append(country[:0], countries[c]...)
+			joined.text = [3][]byte{name, tier, country}
 		}
 		answer.add(&joined)
 		o := sale{row: joined, customer: customer, sku: 10_000 + random.Int64N(90_000), channel: channels[random.IntN(len(channels))]}
 		see(o)
 
 		line = appendInt(line[:0], `{"order_id":`, joined.orderID)
-		line = appendInt(line, `,"customer_id":`, customer)
+		line = spec.Shape.appendKey(append(line, ','), "customer_", customer)
 		line = appendInt(line, `,"sku":"SKU-`, o.sku)
 		line = appendText(line, `","channel":"`, o.channel)
 		line = appendInt(line, `","quantity":`, 1+random.Int64N(9))
-		line = appendInt(line, `,"amount":`, joined.cents/100)
-		line = append(line, '.', byte('0'+joined.cents/10%10), byte('0'+joined.cents%10))
-		line = appendTime(line, `,"order_time":"`, joined.time, "2006-01-02T15:04:05.000Z")
-		line = append(line, "\"}\n"...)
+		line = appendCents(line, `,"amount":`, joined.cents)
+		line = append(appendTime(line, `,"order_time":"`, joined.time, orderTimeLayout), `"}`...)
+		if spec.Shape == Wide {
+			line = wide.widen(line, random, joined.time)
+		}
+		line = append(line, '\n')
 		if _, err := outs[i%Partitions].Write(line); err != nil {
 			return Answer{}, err
 		}
@@ -177,6 +201,10 @@ func appendText(b []byte, prefix, text string) []byte {
 
 func appendInt(b []byte, prefix string, n int64) []byte {
 	return strconv.AppendInt(append(b, prefix...), n, 10)
+}
+
+func appendCents(b []byte, prefix string, cents int64) []byte {
+	return append(appendInt(b, prefix, cents/100), '.', byte('0'+cents/10%10), byte('0'+cents%10))
 }
 
 func appendTime(b []byte, prefix string, millis int64, layout string) []byte {

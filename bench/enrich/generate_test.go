@@ -41,10 +41,15 @@ type generated struct {
 	answer    Answer
 }
 
-func generate(t *testing.T, spec Spec) *generated {
+func inMemory(t *testing.T, spec Spec) *generated {
 	var g generated
 	var err error
-	g.answer, err = Generate(spec, &g.customers, [Partitions]io.Writer{&g.orders[0], &g.orders[1]})
+	g.answer, err = generate(spec, func(input string, partition int) io.Writer {
+		if input == orders {
+			return &g.orders[partition]
+		}
+		return &g.customers
+	}, func(sale) {})
 	require.NoError(t, err)
 	return &g
 }
@@ -88,20 +93,20 @@ func naiveJoin(t *testing.T, g *generated) []string {
 
 func TestAnswerIsThatOfANaiveJoin(t *testing.T) {
 	for _, size := range []int{1, 17, 20_000} {
-		g := generate(t, Spec{Seed: 7, Orders: size})
+		g := inMemory(t, Spec{Seed: 7, Orders: size})
 		assert.Equal(t, g.answer, sum(t, naiveJoin(t, g)...))
 		assert.EqualValues(t, size, g.answer.Rows)
 	}
 }
 
 func TestSeedDecidesTheData(t *testing.T) {
-	first := generate(t, Spec{Seed: 1, Orders: 500})
-	assert.Equal(t, first, generate(t, Spec{Seed: 1, Orders: 500}))
-	assert.NotEqual(t, first.answer, generate(t, Spec{Seed: 2, Orders: 500}).answer)
+	first := inMemory(t, Spec{Seed: 1, Orders: 500})
+	assert.Equal(t, first, inMemory(t, Spec{Seed: 1, Orders: 500}))
+	assert.NotEqual(t, first.answer, inMemory(t, Spec{Seed: 2, Orders: 500}).answer)
 }
 
 func TestCustomersAreASnapshotAndThenUpdatesInTimeOrder(t *testing.T) {
-	g := generate(t, Spec{Seed: 1, Orders: 5000})
+	g := inMemory(t, Spec{Seed: 1, Orders: 5000})
 	changes := decode[changeRecord](t, &g.customers)
 	require.Len(t, changes, 1000)
 	assert.Equal(t, "last", changes[499].Source.Snapshot)
@@ -128,7 +133,7 @@ func TestCustomersAreASnapshotAndThenUpdatesInTimeOrder(t *testing.T) {
 
 func TestOrdersAreSlightlyOutOfOrderAndSomeHaveNoCustomer(t *testing.T) {
 	const size = 50_000
-	g := generate(t, Spec{Seed: 1, Orders: size})
+	g := inMemory(t, Spec{Seed: 1, Orders: size})
 	var strangers, overtaken int
 	for i := range g.orders {
 		assert.InDelta(t, 145, g.orders[i].Len()/(size/Partitions), 5, "bytes to a record")
@@ -154,7 +159,7 @@ func TestOnlyCommittedFilesWithTheAnswerPass(t *testing.T) {
 	spec := Spec{Seed: 3, Orders: 300}
 	data, err := Open(spec)
 	require.NoError(t, err)
-	g := generate(t, spec)
+	g := inMemory(t, spec)
 	cached, err := os.ReadFile(data.file(orders, 1))
 	require.NoError(t, err)
 	assert.Equal(t, g.orders[1].Bytes(), cached)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -55,14 +54,6 @@ GROUP BY window_start, window_end, tier, country`,
 ) AS numbered WHERE place <= 3`,
 	},
 }
-
-const queryScript = `CREATE TABLE results (%s) WITH (
-  %s
-);
-
-INSERT INTO results
-%s;
-`
 
 // A sale is an order as the generator made it, joined to its customer.
 type sale struct {
@@ -136,7 +127,7 @@ func (a *Answer) addResult(line []byte) error {
 
 // Open returns the query's share of a data set, with its script and its answer in place of the join's.
 func (q Query) Open(spec Spec) (Data, error) {
-	spec.Orders = max(1, spec.Orders*q.Percent/100)
+	spec = spec.Share(q.Percent)
 	data, err := Open(spec)
 	if err != nil {
 		return Data{}, err
@@ -158,24 +149,8 @@ func (q Query) Open(spec Spec) (Data, error) {
 
 func (q Query) answer(spec Spec) (answer Answer, err error) {
 	see, result := q.oracle()
-	_, err = generateSeen(spec, io.Discard, [Partitions]io.Writer{io.Discard, io.Discard}, see)
+	_, err = generate(spec, func(string, int) io.Writer { return io.Discard }, see)
 	result(func(r resultRow) { answer.count(&r, 1) })
-	return answer, err
-}
-
-func writeAnswer(dir string, answer Answer) error {
-	text, err := json.Marshal(answer)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, answerFile), text, 0o644)
-}
-
-func readAnswer(dir string) (answer Answer, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, answerFile))
-	if err == nil {
-		err = json.Unmarshal(text, &answer)
-	}
 	return answer, err
 }
 

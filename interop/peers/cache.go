@@ -1,5 +1,5 @@
 // Package peers fetches and runs the real systems that asof is tested and
-// measured against: Apache Kafka, Postgres, Debezium, SeaweedFS and Flink.
+// measured against: Apache Kafka, Postgres, Debezium, SeaweedFS, Flink and Kafka Streams.
 //
 // Every listener is on loopback, on a free port. Jars come from Maven and are
 // kept in the cache directory. Java, Maven and Postgres must be installed; a

@@ -2,12 +2,9 @@ package peers
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-	"time"
 )
 
 // FlinkJob is a SQL script for Flink, which runs it in one process.
@@ -21,26 +18,17 @@ type FlinkJob struct {
 	JVM []string
 }
 
-// FlinkRun is what a finished job used.
-type FlinkRun struct {
-	// Wall and CPU count from when Flink accepted the planned job.
-	Wall, CPU time.Duration
-	// Process describes the whole life of the JVM.
-	Process *os.ProcessState
-}
-
-var jobLine = regexp.MustCompile(`(?m)^job \d+ \d+$`)
-
 // RunFlink runs a job to its end, with its log, checkpoints and scratch files
-// in dir. A job that fails is not restarted.
-func RunFlink(ctx context.Context, dir string, job FlinkJob) (FlinkRun, error) {
+// in dir. It is timed from when Flink accepted the planned job, and is not
+// restarted if it fails.
+func RunFlink(ctx context.Context, dir string, job FlinkJob) (JobRun, error) {
 	path, err := compiled(ctx, "flink.xml", "RunScript.java")
 	if err != nil {
-		return FlinkRun{}, err
+		return JobRun{}, err
 	}
 	script := filepath.Join(dir, "flink.sql")
 	if err := os.WriteFile(script, []byte(job.Script), 0o644); err != nil {
-		return FlinkRun{}, err
+		return JobRun{}, err
 	}
 	settings := map[string]string{
 		"jobmanager.rpc.address":      loopback,
@@ -67,20 +55,5 @@ func RunFlink(ctx context.Context, dir string, job FlinkJob) (FlinkRun, error) {
 	for key, value := range settings {
 		args = append(args, key+"="+value)
 	}
-	cmd, err := javaCommand(ctx, path, args...)
-	if err != nil {
-		return FlinkRun{}, err
-	}
-	flink, err := startDaemon(cmd, filepath.Join(dir, "flink.log"))
-	if err != nil {
-		return FlinkRun{}, err
-	}
-	<-flink.exited
-
-	run := FlinkRun{Process: cmd.ProcessState}
-	log := flink.tail()
-	if _, err := fmt.Sscanf(jobLine.FindString(log), "job %d %d", &run.Wall, &run.CPU); err != nil || !run.Process.Success() {
-		return FlinkRun{}, fmt.Errorf("the Flink job failed: %v\n%s", run.Process, log)
-	}
-	return run, nil
+	return runJob(ctx, "Flink", filepath.Join(dir, "flink.log"), path, args...)
 }

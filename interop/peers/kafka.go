@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -138,11 +139,16 @@ func (k *Kafka) GrowTopic(ctx context.Context, topic string, partitions int) err
 	return k.awaitPartitions(ctx, topic, partitions)
 }
 
-// DeleteTopic deletes a topic.
-func (k *Kafka) DeleteTopic(ctx context.Context, topic string) error {
+// DeleteTopics deletes a topic, and those whose names start with its name and a dash.
+func (k *Kafka) DeleteTopics(ctx context.Context, topic string) error {
 	return k.admin(func(admin *kadm.Client) error {
-		_, err := admin.DeleteTopic(ctx, topic)
-		return err
+		all, err := admin.ListTopics(ctx)
+		if err != nil {
+			return err
+		}
+		names := slices.DeleteFunc(all.Names(), func(name string) bool { return !strings.HasPrefix(name+"-", topic+"-") })
+		responses, err := admin.DeleteTopics(ctx, names...)
+		return errors.Join(err, responses.Error())
 	})
 }
 
