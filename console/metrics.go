@@ -57,6 +57,7 @@ var (
 	joinLate        = define("join_late_versions_total", "Versions that came after a fact that needed them.", "id", "dimension")
 	joinGate        = define("join_gate_closed", "1 while facts wait for the dimension to be current.", "id", "dimension")
 	joinWaited      = define("join_wait_seconds", "How long the oldest queued fact has waited.", "id", "dimension")
+	joinResident    = define("join_resident_keys", "Keys of the dimension that are in memory.", "id", "dimension")
 	joinKeys        = define("join_keys", "Keys in the dimension.", "id", "dimension")
 	joinBytes       = define("join_bytes", "Memory of the dimension.", "id", "dimension")
 )
@@ -176,6 +177,7 @@ func (s sampler) join(j *exec.JoinDetail) {
 	s.flag(joinGate, j.Hold == operator.HeldAtGate)
 	s.put(joinWaited, j.Waited.Seconds())
 	s.count(joinKeys, j.Keys)
+	s.count(joinResident, j.ResidentKeys)
 	s.count(joinBytes, j.Bytes)
 }
 

@@ -49,7 +49,7 @@ func measurements(n exec.NodeDetail) []string {
 	if j := n.Join; j != nil {
 		lines = append(lines,
 			fmt.Sprintf("probes: hits %d, null key %d, null time %d, no version %d, condition %d", j.Hits, j.NullKey, j.NullTime, j.NoVersion, j.FailedCondition),
-			fmt.Sprintf("index: keys %d, bytes %d", j.Keys, j.Bytes))
+			fmt.Sprintf("index: keys %d, resident %d, bytes %d", j.Keys, j.ResidentKeys, j.Bytes))
 	}
 	return lines
 }

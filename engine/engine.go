@@ -41,6 +41,8 @@ type Config struct {
 	// FS is the disk under the data directory, local checkpoints and file sinks.
 	// It is the real one unless a test says otherwise.
 	FS vfs.FS
+	// Memory follows from state.memory-limit unless a test says otherwise.
+	Memory *memory.Budget
 	// Users, if not nil, is filled by Open and kept up to date.
 	Users *auth.Users
 	// FirstPassword, if there are no users yet, creates the administrator auth.FirstUser.
@@ -119,7 +121,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 func newEngine(c Config) *Engine {
 	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
 	e.halted, e.secrets = make(chan struct{}), new(secret.Set)
-	e.memory = memory.New(config.MemoryLimit.Get(e.config.Settings))
+	e.memory = cmp.Or(c.Memory, memory.New(config.MemoryLimit.Get(e.config.Settings)))
 	e.config.Log = e.secrets.Logger(e.config.Log)
 	e.alive, e.end = context.WithCancelCause(context.Background())
 	e.catalog.Store(&catalog{env: connectorEnv(e.config), secrets: e.secrets})

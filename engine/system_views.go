@@ -30,7 +30,7 @@ var systemViews = map[string]systemView{
 		columns: slices.Concat(
 			columnsOf(types.Text, "job", "id", "dimension"),
 			columnsOf(types.Int8, "waiting", "hits", "missed_null_key", "missed_null_time", "missed_no_version",
-				"missed_condition", "late_versions", "keys", "bytes")),
+				"missed_condition", "late_versions", "keys", "resident_keys", "bytes")),
 		rows: joinRows,
 	},
 	"checkpoints": {
@@ -119,7 +119,7 @@ func joinRows(ctx context.Context, _ *Session, c *catalog, emit func(...types.Va
 		}
 		for _, s := range attempt.Joins {
 			if err := emit(slices.Concat(texts(j.name, s.ID, s.Dimension), numbers(s.Waiting, s.Hits,
-				s.NullKey, s.NullTime, s.NoVersion, s.FailedCondition, s.LateVersions, s.Keys, s.Bytes))...); err != nil {
+				s.NullKey, s.NullTime, s.NoVersion, s.FailedCondition, s.LateVersions, s.Keys, s.ResidentKeys, s.Bytes))...); err != nil {
 				return err
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/asofdb/asof/connector/kafka/broker"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // shop is one case of the property test: Kafka topics of orders and of
@@ -42,7 +43,7 @@ func drawSettings(t *rapid.T) []string {
 	}
 }
 
-// Batch size, workers, checkpoints, restarts and crashes must not change a result.
+// Batch size, workers, memory, checkpoints, restarts and crashes must not change a result.
 func TestJoinsAgreeWithTheOracle(t *testing.T) {
 	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:0"})
 	require.NoError(t, err)
@@ -55,7 +56,8 @@ func TestJoinsAgreeWithTheOracle(t *testing.T) {
 		cases++
 		dir := fmt.Sprint(root, "/", cases)
 		defer os.RemoveAll(dir)
-		s := &shop{t: t, kafka: kafka, topic: fmt.Sprint("shop", cases), server: newServer(t, dir, drawSettings(t)...)}
+		s := &shop{t: t, kafka: kafka, topic: fmt.Sprint("shop", cases), server: &server{t: t, config: Config{DataDir: dir + "/data", FileRoot: dir}}}
+		s.start()
 		defer s.close()
 		s.create(b.Addr())
 		for range rapid.IntRange(1, 4).Draw(t, "rounds") {
@@ -180,6 +182,12 @@ func (s *shop) maybeRestart() {
 	default:
 		return
 	}
+	s.start()
+}
+
+// start opens the engine with room for none of the dimensions' keys, for a few, or for all.
+func (s *shop) start() {
+	s.config.Memory = memory.WithCaches(rapid.SampledFrom([]int64{1, 4 << 10, 1 << 30}).Draw(s.t, "memory"))
 	s.open(drawSettings(s.t)...)
 }
 

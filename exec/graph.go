@@ -143,7 +143,7 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 		}
 		return add(n.ID)(operator.NewNormalize(n, store, env.BatchSize, env.Reject))
 	case *planner.TemporalJoin:
-		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Account: j.caches, Reject: j.rejectVersion, Log: env.Log}
+		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Account: j.caches, Scratch: env.Store, Reject: j.rejectVersion, Log: env.Log}
 		if env.Durable {
 			c.Store = j.store
 		}

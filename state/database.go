@@ -38,6 +38,8 @@ type database struct {
 	tables  atomic.Int64  // how many were made to be ingested
 	sorting chan struct{} // a token for each that is being made
 	failure atomic.Pointer[sqlerr.Error]
+	// ranged is set once the store has a Range, and probed once that has been read.
+	ranged, probed atomic.Bool
 }
 
 func openDatabase(parent string, o Options, from *Origin) (*database, error) {
@@ -62,7 +64,7 @@ func (d *database) open(parent string, o Options, from *Origin) error {
 		return d.check(err)
 	}
 	fs := &cacheFS{FS: d.fs, fail: d.fail}
-	d.options = pebbleOptions(o, fs, d.fail)
+	d.options = pebbleOptions(o, fs, d.fail, d.probed.Load)
 	if from != nil {
 		d.options.ErrorIfNotExists = true
 		if err := from.Fill(data); err != nil {

@@ -41,6 +41,9 @@ func (d *database) sorted(records []byte) (path string, err error) {
 	options := d.options.MakeWriterOptions(0, sstable.TableFormatPebblev4)
 	options.Compression = sstable.NoCompression
 	options.DisableValueBlocks = true
+	if d.ranged.Load() { // A table that overlaps no other is never rewritten.
+		options.BlockSize = seekBlock
+	}
 	w := sstable.NewRawWriter(objstorageprovider.NewFileWritable(f), options)
 	for i, it := range s.items {
 		if i%prefetchRun == 0 {

@@ -43,7 +43,7 @@ func (o Options) WithDefaults() Options {
 	return o
 }
 
-func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
+func pebbleOptions(o Options, fs vfs.FS, fail func(error), probed func() bool) *pebble.Options {
 	p := &pebble.Options{
 		FS:         fs,
 		DisableWAL: true,
@@ -74,7 +74,16 @@ func pebbleOptions(o Options, fs vfs.FS, fail func(error)) *pebble.Options {
 	p.TargetFileSizes[0] = 16 << 20
 	p.Levels[0].BlockSize = 32 << 10
 	p.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
+	// A Range mostly reads what a compaction has written, one block for each key.
+	p.Levels[1].BlockSize, p.Levels[1].IndexBlockSize = seekBlock, 32<<10
+	p.Levels[1].Compression = func() *sstable.CompressionProfile {
+		if probed() {
+			return sstable.NoCompression
+		}
+		return sstable.SnappyCompression
+	}
 	if o.Lookups {
+		p.Levels[1] = pebble.LevelOptions{}
 		p.L0CompactionThreshold = 8
 		p.Levels[0].BlockSize = 8 << 10
 		p.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/batchrepr"
@@ -50,6 +51,11 @@ type Store struct {
 	exports  atomic.Int64
 	scratch  []byte
 	closed   bool
+
+	// compactions are those that a Range has started.
+	compactions    sync.WaitGroup
+	compactionsEnd context.Context
+	endCompactions context.CancelFunc
 }
 
 // OpenScratch returns an empty store with no changelog, in a new folder under
@@ -143,6 +149,10 @@ func (s *Store) Close() error {
 	s.closed = true
 	s.EndReplay()
 	s.wait()
+	if s.endCompactions != nil {
+		s.endCompactions()
+		s.compactions.Wait()
+	}
 	s.reset(0)
 	return s.db.release()
 }

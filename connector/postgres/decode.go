@@ -234,6 +234,7 @@ func (d *decoding) finish(kind vector.ChangeKind, unchanged *vector.Bitmap) {
 		return
 	}
 	change := vector.Change{Kind: kind, Time: d.record.time, Unchanged: unchanged}
+	change.Existed = kind == vector.Insert && d.record.kind == updateMessage
 	// Rows that are copied again after a truncate hold from its time, and not from the beginning.
 	if d.record.copied && d.record.time == 0 {
 		change.Phase = vector.Snapshot

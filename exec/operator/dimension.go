@@ -11,6 +11,7 @@ import (
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 	"github.com/asofdb/asof/state/versions"
 )
 
@@ -21,12 +22,13 @@ type dimension struct {
 	columns   []types.Type
 	key       programs
 	index     *versions.Index
+	reader    versions.Reader
 	truncates truncates
 	carrier   *carrier
 	nextPrune Moment
 }
 
-func newDimension(plan *planner.TemporalJoin, store *state.Store, reject Rejecter) (*dimension, error) {
+func newDimension(plan *planner.TemporalJoin, c JoinConfig) (*dimension, error) {
 	key, err := compile(primaryKey(plan))
 	if err != nil {
 		return nil, err
@@ -35,16 +37,15 @@ func newDimension(plan *planner.TemporalJoin, store *state.Store, reject Rejecte
 	if !ok {
 		scan = new(planner.Scan) // The rows of a query are whole, so there is nothing to carry.
 	}
-	carrier, err := newCarrier(scan, reject)
+	carrier, err := newCarrier(scan, c.Reject)
 	if err != nil {
 		return nil, err
 	}
-	var backing versions.Store
-	if store != nil {
-		backing = store
+	config := versions.Config{Prefix: Keyspace(plan.ID), Budget: c.Account.Share(memory.OffHeap), Disk: c.Scratch}
+	if c.Store != nil {
+		config.Store, config.Disk = c.Store, func() (*state.Store, error) { return c.Store, nil }
 	}
-	prefix := Keyspace(plan.ID)
-	index, err := versions.Open(backing, prefix, state.PrefixEnd(prefix))
+	index, err := versions.Open(config)
 	return &dimension{plan: plan, columns: plan.Dimension.Props().Types(), key: key, index: index, carrier: carrier}, err
 }
 
@@ -100,6 +101,7 @@ func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 		return 0, nil
 	}
 	keys := keyList(b.Cols[0])
+	d.index.Fetch(keys, func(i int) bool { return updates(b, keys, i) })
 	for i := range b.Len {
 		if i%versions.Group == 0 {
 			d.index.Warm(keys, i)
@@ -131,13 +133,28 @@ func (d *dimension) apply(b *Batch, newestFact int64) (late int64, err error) {
 			if from <= newestFact && newestFact != vector.NoTime {
 				late++
 			}
-			d.index.Put(key, from, row)
+			if d.index.Spilled() && updates(b, keys, i) {
+				d.index.Update(key, from, row)
+			} else {
+				d.index.Put(key, from, row)
+			}
 			if time, ok := d.truncates.deleting(row); ok {
 				d.remove(key, time)
 			}
 		}
 	}
 	return late, nil
+}
+
+// updates reports whether row i of b is, or is half of, a whole new row for a key that its source had.
+func updates(b *Batch, keys versions.Keys, i int) bool {
+	switch b.Kind(i) {
+	case vector.UpdateBefore:
+		return i+1 < b.Len && b.Kind(i+1) == vector.UpdateAfter && updates(b, keys, i+1)
+	case vector.UpdateAfter:
+		return !special(b, i) && bytes.Equal(keys.At(i-1), keys.At(i))
+	}
+	return len(b.Changes) > 0 && b.Changes[i].Existed && !special(b, i)
 }
 
 func (d *dimension) versionTime(b *Batch, i int, key []byte) int64 {
@@ -186,13 +203,26 @@ func (d *dimension) truncate(b *Batch, i int) {
 // pruneBudget is how many keys one step looks at, which takes a few milliseconds.
 const pruneBudget = 16 << 10
 
+// tend keeps the index within its memory, and its store free of what it has dropped. It returns as prune does.
+func (d *dimension) tend(now Moment) (changed bool, wake Moment) {
+	changed, wake = d.prune(now)
+	d.index.Trim()
+	switch soon := now.Add(100 * time.Millisecond); {
+	case d.index.Pruning():
+		wake = now
+	case !d.index.Reclaim() && (wake == 0 || soon < wake):
+		wake = soon
+	}
+	return changed, wake
+}
+
 // prune frees some of the history behind the horizon. It reports whether it
 // did, and when to call again.
 func (d *dimension) prune(now Moment) (changed bool, wake Moment) {
 	if !d.index.Pruning() && !d.index.Prunable() {
 		return false, 0
 	}
-	if now < d.nextPrune {
+	if now < d.nextPrune && !d.index.Pruning() {
 		return false, d.nextPrune
 	}
 	changed = d.index.Prune(pruneBudget) > 0

@@ -19,6 +19,8 @@ type secondary struct {
 	scratch        []byte
 
 	byValue map[string]holders
+	// bytes is about what byValue takes, which counts against the index's budget.
+	bytes int64
 	// most is the greatest number of holders that a value has had.
 	most int
 	// arrived, if set, is told the value of each new version.
@@ -34,6 +36,18 @@ type holders struct {
 }
 
 func (h holders) len() int { return min(h.count, 1) + len(h.others) }
+
+// size is about the memory of a value's holders.
+func (h holders) size(value []byte) int64 {
+	if h.len() == 0 {
+		return 0
+	}
+	size := 88 + len(value) + len(h.first) + len(h.others)*(48+len(h.first))
+	if h.others != nil {
+		size += 256
+	}
+	return int64(size)
+}
 
 func (h *holders) add(key []byte, n int) {
 	switch _, other := h.others[string(key)]; {
@@ -79,7 +93,10 @@ func (s *secondary) follow(key, row []byte, n int) {
 		return
 	}
 	h := s.byValue[string(value)]
-	if h.add(key, n); h.len() == 0 {
+	before := h.size(value)
+	h.add(key, n)
+	s.bytes += h.size(value) - before
+	if s.index.Beside(s.bytes); h.len() == 0 {
 		delete(s.byValue, string(value))
 		return
 	}

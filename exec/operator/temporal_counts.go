@@ -19,7 +19,8 @@ type JoinCounts struct {
 type JoinStats struct {
 	ID, Dimension string
 	JoinCounts
-	Waiting, Keys, Bytes int64
+	// ResidentKeys counts the Keys that are in memory, where the dimension takes Bytes.
+	Waiting, Keys, ResidentKeys, Bytes int64
 }
 
 // joinCounter adds up the workers' counts, and logs the 1st, 2nd, 4th... of each kind of miss.

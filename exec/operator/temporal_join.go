@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 
@@ -40,8 +41,6 @@ type TemporalJoin struct {
 	recall    *recall
 	secondary *secondary
 	batches   Batches
-	// travelled is how far a join with no key has come through the dimension.
-	travelled int
 	// joined is the watermark of the facts that have left the queue.
 	joined int64
 	counts joinCounter
@@ -53,6 +52,8 @@ type JoinConfig struct {
 	Account *memory.Account
 	// Store is nil if the join is never restored.
 	Store *state.Store
+	// Scratch, which a join with an Account and no Store needs, returns a store to spill to.
+	Scratch func() (*state.Store, error)
 	// QueueRows is how many waiting facts make the queue full.
 	QueueRows int
 	// Reject is given the dimension's changes that cannot be applied.
@@ -89,7 +90,7 @@ func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, e
 	if j.parking, err = openParking(plan.ID, plan.Policy.MissWait, j.queue.columns, j.queue.changing, c.Store); err != nil {
 		return nil, err
 	}
-	if j.dimension, err = newDimension(plan, c.Store, c.Reject); err != nil || plan.RowKey == nil || plan.Every {
+	if j.dimension, err = newDimension(plan, c); err != nil || plan.RowKey == nil || plan.Every {
 		return j, err
 	}
 	j.secondary = newSecondary(j.dimension.index, j.dimension.columns, inputsOf(plan.DimensionKey...), plan.NullKeys)
@@ -136,11 +137,21 @@ func (j *TemporalJoin) Push(port int, b *Batch) error {
 	late, err := j.dimension.apply(b, j.counts.newest)
 	j.counts.addLate(late)
 	j.callParked(b)
-	return err
+	j.dimension.index.Trim()
+	// A row that could not be read may have been taken for a bad record.
+	return cmp.Or(j.dimension.index.Err(), err)
 }
 
 // Pull implements Operator.
 func (j *TemporalJoin) Pull(in Inputs) (*Batch, error) {
+	b, err := j.pull(in)
+	if b != nil && err == nil {
+		err = j.dimension.index.Ready()
+	}
+	return b, cmp.Or(j.dimension.index.Err(), err)
+}
+
+func (j *TemporalJoin) pull(in Inputs) (*Batch, error) {
 	if first := j.queue.first(); j.plan.Every && first != nil && first.Len > 0 {
 		if !in.Ports[planner.DimensionPort].Ended {
 			return nil, nil
@@ -178,7 +189,9 @@ func (j *TemporalJoin) release(in Inputs) (*Batch, error) {
 		return nil, nil
 	}
 	b := j.queue.take(j.affordable(first, n))
-	j.park(b, j.joined, dimension)
+	if err := j.park(b, j.joined, dimension); err != nil {
+		return nil, err
+	}
 	j.joined = max(j.joined, b.Watermark)
 	b.Watermark = j.watermark()
 	return b, nil
@@ -230,9 +243,16 @@ func (j *TemporalJoin) Tend(in Inputs) Status {
 	}
 	empty := s.Oldest == 0 && s.Parked == 0
 	s.Ended = facts.Ended && empty
-	history := j.plan.Policy.History
+	j.advance(in, empty)
+	s.Changed, s.Wake = j.dimension.tend(in.Now)
+	return s
+}
+
+// advance moves the horizon. The join is empty if it holds no fact.
+func (j *TemporalJoin) advance(in Inputs, empty bool) {
+	facts, history := in.Ports[planner.FactPort], j.plan.Policy.History
 	if !j.plan.Prunes || history == planner.Forever {
-		return s
+		return
 	}
 	watermark := j.watermark()
 	if facts.IdleSince != 0 && empty && in.Now >= facts.IdleSince.Add(history) {
@@ -241,8 +261,6 @@ func (j *TemporalJoin) Tend(in Inputs) Status {
 	if watermark != vector.NoTime {
 		j.dimension.index.Advance(min(watermark, in.Wall) - history.Microseconds())
 	}
-	s.Changed, s.Wake = j.dimension.prune(in.Now)
-	return s
 }
 
 // Parks reports whether a fact may wait aside for its key.
@@ -269,5 +287,6 @@ func (j *TemporalJoin) Stats() JoinStats {
 	return JoinStats{
 		ID: j.plan.ID, Dimension: j.plan.Name, JoinCounts: j.counts.JoinCounts,
 		Waiting: int64(j.queue.rows + j.parking.len()), Keys: int64(j.dimension.index.Keys()), Bytes: j.dimension.index.Size(),
+		ResidentKeys: int64(j.dimension.index.Resident()),
 	}
 }

@@ -1,11 +1,13 @@
 package operator
 
+import "github.com/asofdb/asof/exec/vector"
+
 // park takes the facts whose key is absent out of b, if they are to wait for it, and
 // the retractions of facts that are parked, with those. The join's watermark before b is mark.
-func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
+func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) error {
 	parks := j.parking.wait > 0 && j.parking.store != nil && !dimension.Ended
 	if b.Len == 0 || !parks && j.parking.len() == 0 {
-		return
+		return nil
 	}
 	index := j.dimension.index
 	keys, times := j.keysAndTimes(b)
@@ -13,9 +15,9 @@ func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
 	if times != nil {
 		at = times.Ints
 	}
-	found := make([][]byte, b.Len)
-	if j.secondary == nil {
-		index.Lookup(keyList(keys), at, found)
+	found, err := j.lookup(keys, times)
+	if err != nil {
+		return err
 	}
 	absent := func(i int) bool {
 		// No key would help a fact with no time, or one from before the history that is kept.
@@ -37,6 +39,27 @@ func (j *TemporalJoin) park(b *Batch, mark int64, dimension Progress) {
 		}
 	}
 	b.Keep(keep)
+	return nil
+}
+
+// lookup returns the version of each of a batch's facts, on the job's goroutine.
+// They last until the next call. A join by other columns than the key gets none.
+func (j *TemporalJoin) lookup(keys, times *vector.Vector) (found [][]byte, err error) {
+	index, found := j.dimension.index, make([][]byte, keys.Len())
+	var at []int64
+	if times != nil {
+		at = times.Ints
+	}
+	switch {
+	case j.secondary != nil:
+	case !index.Spilled():
+		index.Lookup(keyList(keys), at, found)
+	default:
+		if err = index.Ready(); err == nil {
+			err = j.dimension.reader.Lookup(index, keyList(keys), at, found)
+		}
+	}
+	return found, err
 }
 
 // live reports whether one of the dimension's present rows has a join key.

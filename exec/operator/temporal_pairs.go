@@ -46,7 +46,11 @@ func (j *TemporalJoin) pair(b *Batch) (*Batch, error) {
 	b.Cols = b.Cols[:len(j.plan.Fact.Props().Columns)]
 	found, numbers := out.NewVector(types.Of(types.Bytea)), out.NewVector(types.Of(types.Int8))
 	var rows []int32
-	search := search{join: j, keys: keys, times: times, newest: vector.NoTime}
+	byKey, err := j.lookup(keys, times)
+	if err != nil {
+		return nil, err
+	}
+	search := search{join: j, keys: keys, times: times, byKey: byKey, newest: vector.NoTime}
 	size, factSize := 0, b.Size()/b.Len
 	for i := range b.Len {
 		list, ok, err := search.versions(b, i)
@@ -105,6 +109,7 @@ func (j *TemporalJoin) mendUpdates(b *Batch, rows []int32) {
 type search struct {
 	join        *TemporalJoin
 	keys, times *vector.Vector
+	byKey       [][]byte
 	list        codec.Encoder
 	counts      JoinCounts
 	newest      int64
@@ -141,7 +146,7 @@ func (s *search) find(i int) (inTime bool) {
 	}
 	late := s.times != nil && time < j.dimension.index.Horizon()
 	if j.secondary == nil {
-		if row := j.dimension.index.At(key, time); row != nil {
+		if row := s.byKey[i]; row != nil {
 			s.list.Bytes(row)
 		}
 	} else if !late { // Or some of its rows could be gone.
@@ -172,7 +177,7 @@ func (j *TemporalJoin) travel(fact *Batch) (*Batch, error) {
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%q keeps no history from before %s",
 			j.plan.Name, types.AppendTimestamp(nil, index.Horizon())).Hint("Its 'history.retention' says how much it keeps.")
 	} else if more {
-		j.travelled, more = index.Walk(j.travelled, times.Ints[0], func(row []byte) bool {
+		more = index.Walk(times.Ints[0], func(row []byte) bool {
 			found.AppendBytes(row)
 			numbers.Ints, out.Len = append(numbers.Ints, int64(out.Len)), out.Len+1
 			return out.Len < j.queueRows/4 && len(found.Data) < 4<<20

@@ -12,7 +12,8 @@ import (
 
 // probe is a worker's scratch space for joining one batch.
 type probe struct {
-	rows    [versions.Group][]byte
+	rows    [][]byte
+	reader  versions.Reader
 	fetched []*vector.Vector // by dimension column; nil for one that is not read
 	missed  vector.Bitmap
 	counts  JoinCounts
@@ -43,8 +44,13 @@ func (j *TemporalJoin) Complete(b *Batch) {
 		j.completePairs(p, b, found, numbers, b.Cols[facts:])
 		return
 	}
-	for start := 0; start < b.Len && b.Err == nil; start += versions.Group {
-		b.Err = j.fetch(p, b, keys, times, start)
+	// Keys on disk are read faster the more there are.
+	group := versions.Group
+	if j.dimension.index.Spilled() {
+		group = b.Len
+	}
+	for start := 0; start < b.Len && b.Err == nil; start += group {
+		b.Err = j.fetch(p, b, keys, times, start, min(group, b.Len-start))
 	}
 	if b.Err != nil {
 		return
@@ -61,14 +67,19 @@ func (j *TemporalJoin) Complete(b *Batch) {
 }
 
 // fetch looks up a group of facts and decodes their rows while those are in the cache.
-func (j *TemporalJoin) fetch(p *probe, b *Batch, keys, times *vector.Vector, start int) error {
+func (j *TemporalJoin) fetch(p *probe, b *Batch, keys, times *vector.Vector, start, size int) error {
 	index := j.dimension.index
-	rows := p.rows[:min(versions.Group, b.Len-start)]
+	p.rows = slices.Grow(p.rows[:0], size)
+	rows := p.rows[:size]
 	var at []int64
 	if times != nil {
 		at = times.Ints[start:]
 	}
-	index.Lookup(versions.Keys{Offsets: keys.Offsets[start:], Data: keys.Data}, at, rows)
+	if list := (versions.Keys{Offsets: keys.Offsets[start:], Data: keys.Data}); !index.Spilled() {
+		index.Lookup(list, at, rows)
+	} else if err := p.reader.Lookup(index, list, at, rows); err != nil {
+		return err
+	}
 	for n, row := range rows {
 		i := start + n
 		switch {

@@ -55,6 +55,7 @@ func (j *TemporalJoin) Save() []byte {
 		e.Int(*field)
 	}
 	e.Int(j.dimension.index.Horizon())
+	e.Int(int64(j.dimension.index.Keys()))
 	j.dimension.truncates.save(&e)
 	j.dimension.carrier.save(&e)
 	j.queue.save(&e)
@@ -69,6 +70,7 @@ func (j *TemporalJoin) Restore(data []byte) error {
 		*field = d.Int()
 	}
 	j.dimension.index.Advance(d.Int())
+	j.dimension.index.Expect(int(d.Int()))
 	j.dimension.truncates.restore(d)
 	j.dimension.carrier.restore(d)
 	j.recallParked()

@@ -36,6 +36,8 @@ const NoTime int64 = math.MinInt64
 type Change struct {
 	Kind  ChangeKind
 	Phase Phase
+	// Existed may be set on an Insert that its source made as an update of the key's row.
+	Existed bool
 	// Time is when the change was made at its source, in microseconds since
 	// 1970, or NoTime.
 	Time int64

@@ -24,7 +24,8 @@ type arena struct {
 	pages []region
 	used  int // bytes given out from the last page
 	free  [256]ref
-	live  int64
+	// live is the bytes of the blocks in use, and taken of those and the free ones.
+	live, taken int64
 }
 
 // class returns the free list for a size, and the size of that list's blocks:
@@ -59,6 +60,7 @@ func (a *arena) allocate(size int) ref {
 	}
 	r := ref(len(a.pages)-1)<<offsetBits | ref(a.used/8)
 	a.used += size
+	a.taken += int64(size)
 	return r
 }
 

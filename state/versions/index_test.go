@@ -18,7 +18,7 @@ import (
 
 type mapStore map[string][]byte
 
-func (s mapStore) Set(key, value []byte) { s[string(key)] = bytes.Clone(value) }
+func (s mapStore) Set(key, value []byte) { s[string(key)] = append([]byte(nil), value...) }
 func (s mapStore) Delete(key []byte)     { delete(s, string(key)) }
 
 func (s mapStore) Load(_, _ []byte, fn func([]state.Write) error) error {
@@ -58,7 +58,7 @@ func (s *logStore) Load(_, _ []byte, fn func([]state.Write) error) error {
 }
 
 func open(t require.TestingT, store Store) *Index {
-	x, err := Open(store, []byte("p"), []byte("q"))
+	x, err := Open(Config{Store: store, Prefix: []byte("p")})
 	require.NoError(t, err)
 	return x
 }

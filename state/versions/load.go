@@ -1,10 +1,8 @@
 package versions
 
 import (
-	"encoding/binary"
 	"slices"
 
-	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
 )
 
@@ -20,7 +18,7 @@ func (x *Index) load(writes []state.Write) error {
 				split--
 			}
 			if split < x.prefix || len(w.Value) > MaxRowSize || marked && w.Key[len(w.Key)-1] != 0 {
-				return sqlerr.New(sqlerr.DataCorrupted, "the state of a dimension has a malformed entry")
+				return malformed()
 			}
 			keys[i] = w.Key[x.prefix:split]
 			hashes[i] = hash(keys[i])
@@ -41,8 +39,6 @@ func (x *Index) load(writes []state.Write) error {
 	}
 	return nil
 }
-
-func storedTime(b []byte) int64 { return int64(binary.BigEndian.Uint64(b) ^ 1<<63) }
 
 // seek returns where a version is or would be, in the order of the store's keys.
 func seek(versions []version, time int64, deleted bool) (i int, found bool) {

@@ -23,7 +23,7 @@ func FuzzLoad(f *testing.F) {
 			key, value, set := bytes.Cut(line, []byte("="))
 			writes = append(writes, state.Write{Key: key, Value: value, Deletes: !set})
 		}
-		x, err := Open(nil, nil, nil)
+		x, err := Open(Config{})
 		require.NoError(t, err)
 		defer x.Close()
 		if err := x.load(writes); err != nil {

@@ -20,7 +20,7 @@ const Group = 128
 
 // Lookup sets rows[i] to the version of key i in force at times[i], or to nil.
 // With no times it takes each key's version at the Beginning. The rows are
-// borrowed until the index next changes.
+// borrowed until the index next changes. The index must not be spilled.
 //
 // A probe misses the cache three times: on the slot, the entry and the row. Each
 // is done for a whole group in a loop of loads that do not depend on each other,
@@ -48,16 +48,40 @@ func (x *Index) Lookup(keys Keys, times []int64, rows [][]byte) {
 	}
 }
 
-// At is Lookup for one key.
+// At is Lookup for one key, but is not for concurrent use, and the index may be
+// spilled. The row is borrowed until the next call.
 func (x *Index) At(key []byte, time int64) []byte {
-	_, versions := x.find(key, hash(key))
+	h := hash(key)
+	_, versions := x.need(key, h, time)
+	if x.spilled != nil {
+		x.spilled.touch(h)
+	}
 	return x.inForce(versions, time)
 }
 
+// walk is how far Walk has come: to a slot, or in a spilled index to a key.
+type walk struct {
+	started bool
+	slot    int
+	next    []byte
+}
+
 // Walk calls fn, until it returns false, with each key's version in force at a
-// time. It starts from 0, or from what the last call returned if the index has not changed since.
-func (x *Index) Walk(from int, time int64, fn func(row []byte) bool) (next int, more bool) {
-	for slot := from; slot < len(x.slots); slot++ {
+// time. While it reports more, the next call goes on from there, and the index must not change.
+func (x *Index) Walk(time int64, fn func(row []byte) bool) (more bool) {
+	if x.spilled != nil {
+		more = x.walkSpilled(time, fn)
+	} else {
+		x.walk.slot, more = x.walkResident(time, fn)
+	}
+	if x.walk.started = more; !more {
+		x.walk = walk{}
+	}
+	return more
+}
+
+func (x *Index) walkResident(time int64, fn func(row []byte) bool) (next int, more bool) {
+	for slot := x.walk.slot; slot < len(x.slots); slot++ {
 		if x.slots[slot] == 0 {
 			continue
 		}

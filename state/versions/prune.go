@@ -16,10 +16,10 @@ func (x *Index) Horizon() int64 { return x.horizon }
 func (x *Index) Advance(time int64) { x.horizon = max(x.horizon, time) }
 
 // Pruning reports whether a pass of Prune is under way.
-func (x *Index) Pruning() bool { return x.sweep.running }
+func (x *Index) Pruning() bool { return x.sweep.running || x.spilled != nil && x.spilled.pass.running }
 
 // Prunable reports whether a new pass of Prune may find something to free.
-func (x *Index) Prunable() bool { return x.expiry < x.horizon }
+func (x *Index) Prunable() bool { return x.expiry < x.horizon || x.spilled != nil && x.spilled.stale() }
 
 // Prune goes on with a pass over the keys, or starts one, for about budget
 // keys and versions. It returns how many versions it freed.
@@ -27,6 +27,9 @@ func (x *Index) Prunable() bool { return x.expiry < x.horizon }
 // A pass works out the next expiry afresh, and changes made meanwhile add
 // theirs. Keys change places when the table grows, so the pass then starts over.
 func (x *Index) Prune(budget int) (freed int) {
+	if x.spilled != nil {
+		return x.pruneSpilled(budget)
+	}
 	if !x.sweep.running || x.sweep.size != len(x.slots) {
 		x.sweep, x.expiry = sweep{running: true, size: len(x.slots)}, math.MaxInt64
 	}

@@ -167,6 +167,31 @@ func (t *table) releaseRow(v version) {
 	}
 }
 
+// sparse reports whether most of the table's memory is free.
+func (t *table) sparse() bool { return t.taken > 4*t.live+firstPage }
+
+// repack moves the keys to new memory, and gives the old back.
+func (t *table) repack() {
+	old := *t
+	*t = table{}
+	t.rehash(max(firstSlots, 1<<bits.Len(uint(2*old.keys))))
+	for from, s := range old.slots {
+		if s == 0 {
+			continue
+		}
+		key, versions := old.entry(from)
+		h := hash(key)
+		slot, _ := t.find(key, h)
+		t.add(slot, key, h, version{})
+		moved := t.resize(slot, len(versions))
+		for i, v := range versions {
+			moved[i] = t.newVersion(v.time, old.row(v))
+		}
+	}
+	old.close()
+	old.memory.free()
+}
+
 // reset empties the table and gives its memory back.
 func (t *table) reset() {
 	t.close()

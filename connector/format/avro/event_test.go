@@ -69,7 +69,7 @@ func TestEventsChangeAKeyedTable(t *testing.T) {
 		s.register(`"int"`).raw(1))
 	expect(t, b, "+I 1|a", "+I 1|b", "-U 1|NULL", "+U 2|b", "-D 2|NULL", "-D 3|NULL", "-D 4|NULL", "-D 5|NULL", "-T NULL|NULL",
 		`error: field "op"`, `error: no row in "after"`, "error: in the message's key", "error: is not a Debezium event", "error: is not a record")
-	assert.Equal(t, []vector.Change{{Phase: vector.SnapshotLast, Time: 4000}, {Time: 5000}}, b.Changes[:2])
+	assert.Equal(t, []vector.Change{{Phase: vector.SnapshotLast, Time: 4000}, {Existed: true, Time: 5000}}, b.Changes[:2])
 }
 
 func TestEventsWithoutAKeyNeedTheWholeOldRow(t *testing.T) {

@@ -169,7 +169,7 @@ func (b *Builder) add(kind vector.ChangeKind) {
 	b.batch.Changes = append(b.batch.Changes, vector.Change{})
 	b.batch.Len++
 	change := b.last()
-	change.Kind, change.Time = kind, b.time
+	change.Kind, change.Time, change.Existed = kind, b.time, kind == vector.Insert && b.event.op == 'u'
 }
 
 func (b *Builder) last() *vector.Change { return &b.batch.Changes[b.batch.Len-1] }

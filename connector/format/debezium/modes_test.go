@@ -263,10 +263,10 @@ func TestFlattenedRowsAreKnownByTheirMarks(t *testing.T) {
 		assert.Equal(t, []vector.Change{
 			{Phase: vector.Snapshot, Time: 1798184059836000},
 			{Phase: vector.SnapshotLast, Time: 1798184059836000},
-			{Time: 1798184061956000},
+			{Existed: true, Time: 1798184061956000},
 			{Kind: vector.Delete, Time: 1798184061957000, Rekey: rekey(14, 15)},
 			{Time: 1798184061957000, Rekey: rekey(14, 15)},
-			{Time: 1798184061990000, Unchanged: &vector.Bitmap{1 << 2}},
+			{Existed: true, Time: 1798184061990000, Unchanged: &vector.Bitmap{1 << 2}},
 		}, b.Changes)
 	}
 }

@@ -211,6 +211,7 @@ func (d *decoding) addRow(action Action, data, old, depth int) (end int, err err
 	if action == Delete {
 		kind = vector.Delete
 	}
+	d.change.Existed = action == Update
 	end, err = d.readRow(data, depth, kind)
 	if action != Delete {
 		d.noteShape(data, depth, err == nil)
