@@ -75,6 +75,9 @@ func (s *Session) create(c *catalog, stmt sql.Statement) (change, error) {
 		return ch, taken.At(name.Name.Pos)
 	}
 	notices, err := s.engine.define(o, s.planner(c), c, stmt.AST, s.settings.Clone())
+	if err == nil && o.job != nil {
+		err = o.job.checkGroup()
+	}
 	ch.add, ch.notices = []*object{o}, append(notices, ch.notices...)
 	return ch, err
 }

@@ -97,6 +97,9 @@ func (j *job) spec() (exec.Spec, error) {
 		}
 		return e.connectorInput(scan.Table)
 	})
+	if err == nil {
+		spec.Group, err = j.group()
+	}
 	asked := j.asked()
 	spec.Name, spec.Log, spec.Paused = j.name, j.log, asked.wish == toPause
 	spec.Skips, spec.Purged, spec.Feed = asked.skips, asked.purged, &j.feed

@@ -66,6 +66,10 @@ func (j *Job) reject(origin *operator.Origin, r vector.Reject, malformed bool) e
 		j.counts.Skipped++
 		return nil
 	}
+	if policy == planner.OnErrorDeadLetter && j.share != nil && !from.Dimension {
+		j.post(origin, r.Record, letter)
+		return nil
+	}
 	if policy == planner.OnErrorDeadLetter && j.series != nil {
 		if full := j.keep(letter); full != nil {
 			return &RecordError{error: full, Place: place}

@@ -80,6 +80,9 @@ func (j *Job) considerCheckpoint() {
 	if j.sink != nil {
 		cut.output = j.sink.cut()
 	}
+	if j.share != nil {
+		cut.commit = j.cutCommit()
+	}
 	j.spawn(func(ctx context.Context) error {
 		err := protect(func() error { return j.commit(ctx, cut) })
 		return j.call(ctx, func() { j.completeCheckpoint(cut, err) })
@@ -116,6 +119,7 @@ type cut struct {
 	contents  checkpoint.Contents
 	state     *checkpoint.Pending
 	output    <-chan epoch
+	commit    *commit
 	positions [][]connector.Partition // by source
 	counts    Counts
 	at        operator.Moment
@@ -164,7 +168,11 @@ func (j *Job) commit(ctx context.Context, c *cut) error {
 			if err != nil {
 				return wrap(err, "cannot write to %q", j.spec.Plan.Target.Name)
 			}
-			j.sink.outbox.stage(data, e.held, &c.contents)
+			if j.share == nil {
+				j.sink.outbox.stage(data, e.held, &c.contents)
+			} else if err := j.stageCommit(c, data, e.held); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -185,7 +193,11 @@ func (j *Job) write(ctx context.Context, c *cut) error {
 	timeout := config.CheckpointTimeout.Get(j.spec.Settings)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	_, err := c.state.Commit(limited, c.contents)
+	contents := c.contents
+	if j.share != nil {
+		contents.Confirmed, contents.Outbox = 0, nil
+	}
+	_, err := c.state.Commit(limited, contents)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return sqlerr.New(sqlerr.ConnectionFailure, "it took longer than %s, which is %s: %w",
 			config.CheckpointTimeout.Name(), config.FormatDuration(timeout), err)

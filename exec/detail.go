@@ -107,7 +107,7 @@ func (j *Job) detail(status Status, over bool) Detail {
 		switch plan := n.node.(type) {
 		case *planner.Scan:
 			node.Source = n.stage.source.detail(now, over)
-			if i := slices.Index(j.sources, n.stage.source); over && j.failure != nil && i < len(j.checkpoints.positions) {
+			if i := slices.Index(j.sources, n.stage.source); over && j.failure != nil && !n.stage.source.shared && i < len(j.checkpoints.positions) {
 				node.Source.rewind(j.checkpoints.positions[i])
 			}
 		case *planner.TemporalJoin:

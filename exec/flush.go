@@ -95,7 +95,8 @@ func (j *Job) await(ctx context.Context, g goal, patience time.Duration) (*check
 	}
 	err := j.call(ctx, func() {
 		j.flushes = append(j.flushes, f)
-		if g == toPause {
+		// A member need not drain: whoever holds a partition next reads its waiting facts again.
+		if g == toPause || g == toDrain && j.share != nil {
 			j.pace = paused
 		} else if g == toDrain && !j.stopping {
 			j.pace = draining
@@ -171,7 +172,8 @@ func (j *Job) advanceFlush(f *flush) (over bool, err error) {
 	j.sink.outbox.await(uint64(f.epoch))
 	outbox := j.sink.outbox.state()
 	if outbox.published >= uint64(f.epoch) || f.goal == toPause && outbox.outage.err != nil {
-		return true, nil
+		// A member that stands still lets the others have its partitions.
+		return j.share == nil || j.pace != paused || f.goal != toPause && f.goal != toDrain || j.leaveGroup(), nil
 	}
 	return false, j.unreachable(nil, f.since, f.patience)
 }
@@ -179,12 +181,14 @@ func (j *Job) advanceFlush(f *flush) (over bool, err error) {
 // prepareFlush reports whether the job is ready for the checkpoint that a flush waits for.
 func (j *Job) prepareFlush(f *flush) (ready bool, err error) {
 	switch {
-	case j.finished || f.goal == toPin || f.goal == toPause:
+	case j.finished || f.goal == toPin || f.goal == toPause || f.goal == toDrain && j.share != nil:
 		return true, nil
 	case f.goal == toDrain:
 		return j.drain(f)
 	case j.pace != flowing:
 		return false, ErrPaused
+	case j.share != nil && j.share.term == nil && f.goal != toSettle:
+		return j.awaitTerm(f)
 	}
 	awaited, moved := j.moveFacts(f)
 	if moved {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/asofdb/asof/config"
+	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/operator"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/exec/view"
@@ -62,7 +63,11 @@ func (j *Job) build() error {
 	}
 	switch {
 	case j.spec.Sink != nil:
-		if j.sink, err = newSink(j.spec.Sink, j.writeSpec(), j.pool.window(), j.spec.Settings); err != nil {
+		var to connector.Sink
+		if to, err = j.buildShare(); err != nil {
+			return err
+		}
+		if j.sink, err = newSink(to, j.writeSpec(), j.pool.window(), j.spec.Settings); err != nil {
 			return err
 		}
 		_, err = j.addOperator("", j.sink, root)
@@ -144,6 +149,7 @@ func (j *Job) lower(node planner.Node) (*stage, error) {
 		return add(n.ID)(operator.NewNormalize(n, store, env.BatchSize, env.Reject))
 	case *planner.TemporalJoin:
 		c := operator.JoinConfig{QueueRows: 4 * env.BatchSize, Account: j.caches, Scratch: env.Store, Reject: j.rejectVersion, Log: env.Log}
+		c.Shared = j.spec.Group != nil
 		if env.Durable {
 			c.Store = j.store
 		}

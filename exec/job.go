@@ -45,6 +45,8 @@ type Spec struct {
 	Skips []Place
 	// Purged is the number of the last dead letter that the user has asked to delete.
 	Purged uint64
+	// Group is nil unless the job is shared with other processes.
+	Group *Group
 	// Paused makes the job start as after Pause.
 	Paused bool
 	// Memory is the process's budget. With nil there is no limit.
@@ -80,6 +82,7 @@ type Job struct {
 	checkpoints checkpointer
 	summary
 	letters deadLetters
+	share   *share // nil outside a group
 	flushes []*flush
 	// waived ends the finite waits of the facts seen up to it.
 	waived operator.Moment
@@ -150,6 +153,9 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	defer func() {
 		j.cancel(ErrStopped)
 		j.tasks.Wait()
+		if j.share != nil {
+			j.endTerm()
+		}
 		j.last = j.status()
 		for _, f := range j.flushes {
 			f.finish(ErrOver)

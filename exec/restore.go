@@ -50,9 +50,12 @@ func (j *Job) begin(ctx context.Context, from *checkpoint.Contents) error {
 	if err := j.build(); err != nil {
 		return err
 	}
-	var saved []checkpoint.Part
-	if from != nil {
-		saved = from.Parts
+	if from == nil {
+		from = new(checkpoint.Contents)
+	}
+	was, saved, err := savedMembership(from.Parts)
+	if err != nil {
+		return err
 	}
 	fit := j.match(saved)
 	if len(fit.unclaimed) > 0 && !config.IgnoreUnclaimedState.Get(j.spec.Settings) {
@@ -73,16 +76,20 @@ func (j *Job) begin(ctx context.Context, from *checkpoint.Contents) error {
 	if err := j.startSources(ctx, fit.missing); err != nil {
 		return err
 	}
-	if j.sink != nil {
+	if j.sink != nil && j.share == nil {
 		if err := j.spec.Sink.Prepare(ctx, j.writeSpec()); err != nil {
 			return wrap(err, "cannot write to %q", j.spec.Plan.Target.Name)
 		}
 	}
-	if from != nil && len(from.Outbox) > 0 {
+	if len(from.Outbox) > 0 {
 		if err := j.settleOutbox(ctx, from); err != nil {
 			return wrap(err, "cannot publish the output that the checkpoint holds")
 		}
 	}
+	if err := j.move(ctx, was, from.Run); err != nil {
+		return err
+	}
+	j.shedFacts()
 	j.name, j.destination, j.finished = j.spec.Name, j.spec.Destination, false
 	return j.commit(ctx, j.cut())
 }
@@ -173,6 +180,9 @@ func (j *Job) restore(from *checkpoint.Contents) (err error) {
 	if j.finished && len(from.Outbox) == 0 && !unpurged(from.Parts, j.spec.Purged) {
 		return nil // There is nothing left to do, so no dimension is loaded.
 	}
+	if err := j.checkMembership(from.Parts); err != nil {
+		return err
+	}
 	if err := j.build(); err != nil {
 		return err
 	}
@@ -183,6 +193,7 @@ func (j *Job) restore(from *checkpoint.Contents) (err error) {
 	if err := j.restoreParts(fit); err != nil {
 		return err
 	}
+	j.shedFacts()
 	if j.sink != nil {
 		j.sink.outbox.restore(from)
 	}

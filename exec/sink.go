@@ -63,7 +63,11 @@ func (s *sink) start(j *Job) {
 		p.checkClaim, p.retries = j.series.CheckClaim, true
 	}
 	j.spawn(func(ctx context.Context) error { return named(s.write(ctx, j.wake)) })
-	j.spawn(func(ctx context.Context) error { return named(p.run(ctx)) })
+	publish := p.run
+	if j.share != nil {
+		publish = j.publishCommits
+	}
+	j.spawn(func(ctx context.Context) error { return named(publish(ctx)) })
 }
 
 func (s *sink) write(ctx context.Context, wake func()) error {

@@ -93,7 +93,7 @@ func ConnectorColumns(plan *planner.Scan) []int {
 }
 
 func (s *source) start(j *Job) (err error) {
-	if s.ended() {
+	if s.ended() || s.shared {
 		return nil
 	}
 	if s.reader, err = s.input.Source.Open(s.spec, s.positions()); err != nil {

@@ -89,6 +89,11 @@ func (j *Job) waitingFor() (string, error) {
 			return fmt.Sprintf("%s cannot be read: %v", s.plan.Table.Name, err), err
 		}
 	}
+	if j.share != nil {
+		if words := j.awaitedShare(); words != "" {
+			return words, nil
+		}
+	}
 	for i := len(j.stages) - 1; i >= 0; i-- {
 		if s := j.stages[i]; s.status.Hold != operator.NotHeld {
 			return s.dimension().explainHold(s.status), nil

@@ -22,6 +22,11 @@ type task struct {
 // reports whether another step may have more to do. Between steps no batch is
 // on its way, which is why a checkpoint can be cut there without alignment.
 func (j *Job) step() (worked bool, err error) {
+	if j.share != nil {
+		if err := j.tendShare(); err != nil {
+			return false, err
+		}
+	}
 	for _, s := range j.sources {
 		j.checkpoints.dirty = s.takeAnswers() || j.checkpoints.dirty
 	}
@@ -42,6 +47,8 @@ func (j *Job) step() (worked bool, err error) {
 			worked = j.tend(s) || worked
 		}
 	}
+	// A dimension that has just become current lets a member join.
+	worked = worked || j.share != nil && !j.share.serving && j.pace == flowing && j.loading() == nil
 	if j.stages[len(j.stages)-1].ended() {
 		j.finished, j.checkpoints.dirty = true, true
 	}
@@ -69,7 +76,7 @@ func (j *Job) paused(s *stage) bool {
 		return true
 	case s.ofDimension:
 		return blocked
-	case j.pace == draining && s.source != nil:
+	case s.source != nil && (j.pace == draining || j.share != nil && j.share.letterBytes >= mostLetterBytes):
 		return true
 	}
 	return blocked || j.sink != nil && j.sink.outbox.full()
@@ -106,6 +113,7 @@ func (j *Job) process(s *stage, tasks []task) error {
 			return t.Err
 		}
 		if s.source != nil {
+			s.source.remember(t)
 			if err := j.checkShapes(s.source, t); err != nil {
 				return err
 			}
@@ -191,7 +199,11 @@ func (j *Job) inputs(s *stage) operator.Inputs {
 	for port, input := range s.inputs {
 		s.ports[port] = input.progress()
 	}
-	return operator.Inputs{Now: operator.Now(), Wall: time.Now().UnixMicro(), Waived: j.waived, Ports: s.ports}
+	in := operator.Inputs{Now: operator.Now(), Wall: time.Now().UnixMicro(), Waived: j.waived, Ports: s.ports}
+	if j.share != nil {
+		in.Group = j.share.all.progress()
+	}
+	return in
 }
 
 func (s *stage) progress() operator.Progress {

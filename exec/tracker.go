@@ -17,7 +17,9 @@ import (
 // an end existed by the time of the answer. A dimension that has been applied up
 // to its ends has everything that existed at the time of the question.
 type tracker struct {
-	dimension   bool
+	dimension bool
+	// shared is set if the partitions are those that a group has lent, so that having none is not the end.
+	shared      bool
 	idleTimeout time.Duration
 	partitions  []*partition
 	byName      map[string]*partition
@@ -114,7 +116,7 @@ func (t *tracker) positions() []connector.Partition {
 	return all
 }
 
-func (t *tracker) ended() bool { return t.unended == 0 }
+func (t *tracker) ended() bool { return t.unended == 0 && !t.shared }
 
 // hear takes in an answer, and reports whether it named a new partition.
 func (t *tracker) hear(a answer) (grew bool) {

@@ -164,7 +164,7 @@ var refusals = map[*kerr.Error]sqlerr.Code{
 var aclsNeeded = map[*kerr.Error]string{
 	kerr.TopicAuthorizationFailed: "A source needs Read on its topics. A sink needs Write on its topic, exactly once also Read and Write on " +
 		progressPrefix + "<job>, and Create if either does not exist.",
-	kerr.GroupAuthorizationFailed:           "A source needs Read on the group of '" + optGroup.Key + "'.",
+	kerr.GroupAuthorizationFailed:           "A source needs Read on the group of '" + optGroup.Key + "', and both the facts and the sink on that of execution.group.",
 	kerr.TransactionalIDAuthorizationFailed: "An exactly-once sink needs Write on the transactional ids that start with '" + optIDPrefix.Key + "'.",
 	kerr.ClusterAuthorizationFailed:         "Before Kafka 2.8 a sink needs IdempotentWrite on the cluster.",
 }

@@ -2,7 +2,8 @@
 //
 // A source assigns itself every partition and joins no consumer group. A sink
 // publishes each epoch of the job's outbox in one transaction; transaction.go
-// says why that is exactly once.
+// says why that is exactly once. A job that several processes share does join
+// one, and group_term.go says the same for that.
 package kafka
 
 import (
@@ -36,7 +37,7 @@ func newConnector(name string, upsert bool, formats format.Set) connector.Connec
 			if err != nil {
 				return nil, err
 			}
-			return &source{t}, nil
+			return &source{table: t}, nil
 		},
 		Sink: func(def connector.Table, env connector.Env) (connector.Sink, error) {
 			t, err := newTable(def, env, upsert, formats)

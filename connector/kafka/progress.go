@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"regexp"
 	"strconv"
 
@@ -119,35 +120,43 @@ func (p *progress) extent(ctx context.Context, c *cluster) (extent connector.Par
 	return extent, err
 }
 
-func (p *progress) read(ctx context.Context, c *cluster, s *sink, position connector.Partition) (marked uint64, err error) {
-	f, err := startFetcher(c, s.log, 4096, []connector.Partition{position})
-	if err != nil {
-		return 0, err
-	}
-	defer f.close()
+func (p *progress) read(ctx context.Context, c *cluster, s *sink, extent connector.Partition) (marked uint64, err error) {
 	var marker []byte
-	for !position.Ended() {
-		limited, cancel := context.WithTimeout(ctx, c.producePatience)
-		chunk, err := f.next(limited)
-		cancel()
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			return 0, c.outage(errors.New("topic " + strconv.Quote(p.topic) + " cannot be read to its end; a transaction may be open in it"))
-		} else if err != nil {
-			return 0, err
+	err = p.scan(ctx, c, s.log, extent, func(key, value []byte) {
+		if string(key) == p.run {
+			marker = append(marker[:0], value...)
 		}
-		for _, r := range chunk.records {
-			if string(r.Key) == p.run {
-				marker = r.Value
-			}
-		}
-		position = chunk.after
-		chunk.Release()
-	}
-	if marker == nil {
-		return 0, nil
+	})
+	if marker == nil || err != nil {
+		return 0, err
 	}
 	d := codec.NewDecoder("the marker in topic "+strconv.Quote(p.topic), marker)
 	d.Version(markerVersion)
 	marked = d.Uint()
 	return marked, d.Finish()
+}
+
+// scan lends fn each record from a position to its Stop.
+func (p *progress) scan(ctx context.Context, c *cluster, log *slog.Logger, position connector.Partition, fn func(key, value []byte)) error {
+	f, err := startFetcher(c, log, 4096, []connector.Partition{position})
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	for !position.Ended() {
+		limited, cancel := context.WithTimeout(ctx, c.producePatience)
+		chunk, err := f.next(limited)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return c.outage(errors.New("topic " + strconv.Quote(p.topic) + " cannot be read to its end; a transaction may be open in it"))
+		} else if err != nil {
+			return err
+		}
+		for _, r := range chunk.records {
+			fn(r.Key, r.Value)
+		}
+		position = chunk.after
+		chunk.Release()
+	}
+	return nil
 }

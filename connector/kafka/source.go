@@ -10,7 +10,11 @@ import (
 	"github.com/asofdb/asof/sql/types"
 )
 
-type source struct{ *table }
+type source struct {
+	*table
+	// lent is set if a group has chosen the partitions. A reader then finds no others, and commits no offsets.
+	lent bool
+}
 
 func (s *source) Stream() types.Stream { return s.binding.Stream() }
 
@@ -95,8 +99,8 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 		c.close()
 		return nil, err
 	}
-	r := &reader{table: s.table, spec: spec, cluster: c, fetcher: f, decoder: d}
-	if s.group != "" && !spec.Bounded {
+	r := &reader{table: s.table, spec: spec, cluster: c, fetcher: f, decoder: d, lent: s.lent}
+	if s.group != "" && !spec.Bounded && !s.lent {
 		r.committer = startCommitter(c, s.log)
 	}
 	return r, nil
@@ -108,6 +112,7 @@ type reader struct {
 	cluster   *cluster
 	fetcher   *fetcher
 	decoder   *decoder
+	lent      bool
 	committer *committer // nil if offsets go to no group
 }
 
@@ -156,7 +161,7 @@ func (r *reader) discover(ctx context.Context) (layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !r.spec.Bounded && r.stop.mode == modeUnbounded {
+	if !r.spec.Bounded && !r.lent && r.stop.mode == modeUnbounded {
 		if fresh := r.fetcher.unknown(l.partitions(r.subscribed(l))); len(fresh) > 0 {
 			first, err := r.cluster.listOffsets(ctx, l, fresh, atEarliest, false)
 			if err != nil {

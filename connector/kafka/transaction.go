@@ -124,7 +124,17 @@ func (w *transactionalWriter) about(err error) error {
 	return about("transactional id "+strconv.Quote(w.id), err)
 }
 
-func (w *transactionalWriter) Publish(ctx context.Context, out connector.Output) (err error) {
+func (w *transactionalWriter) Publish(ctx context.Context, out connector.Output) error {
+	var marker []kgo.Record
+	if w.progress != nil {
+		marker = append(marker, w.progress.marker(out.Epoch))
+	}
+	return w.transact(ctx, out.Data, marker, nil)
+}
+
+// transact commits an epoch's output together with some records for other
+// topics, and whatever finish adds, if it is not nil, once they are all written.
+func (w *transactionalWriter) transact(ctx context.Context, output []byte, others []kgo.Record, finish func(context.Context) error) (err error) {
 	if w.producer == nil {
 		return sqlerr.New(sqlerr.InternalError, "the Kafka sink was asked to publish before it had recovered")
 	}
@@ -133,7 +143,7 @@ func (w *transactionalWriter) Publish(ctx context.Context, out connector.Output)
 			w.Close()
 		}
 	}()
-	blocks, err := splitOutput(out.Data)
+	blocks, err := splitOutput(output)
 	if err != nil {
 		return err
 	}
@@ -141,7 +151,10 @@ func (w *transactionalWriter) Publish(ctx context.Context, out connector.Output)
 	if err := p.client.BeginTransaction(); err != nil {
 		return p.explain(w.about(err))
 	}
-	if err := w.produce(ctx, blocks, out.Epoch); err != nil {
+	if err = w.produce(ctx, blocks, others); err == nil && finish != nil {
+		err = finish(ctx)
+	}
+	if err != nil {
 		w.abort()
 		return err
 	}
@@ -161,16 +174,16 @@ func (w *transactionalWriter) Publish(ctx context.Context, out connector.Output)
 	return err
 }
 
-// produce sends an epoch and its marker, and waits for the acknowledgements.
-func (w *transactionalWriter) produce(ctx context.Context, blocks [][]byte, epoch uint64) error {
+// produce sends an epoch and the other records, and waits for the acknowledgements.
+func (w *transactionalWriter) produce(ctx context.Context, blocks [][]byte, others []kgo.Record) error {
 	p := w.producer
 	for _, block := range blocks {
 		if err := p.send(ctx, block); err != nil {
 			return err
 		}
 	}
-	if w.progress != nil {
-		if err := p.sendRecord(ctx, w.progress.marker(epoch)); err != nil {
+	for _, record := range others {
+		if err := p.sendRecord(ctx, record); err != nil {
 			return err
 		}
 	}

@@ -26,11 +26,12 @@ func (o output) openTransaction(out connector.Output, withMarker bool) {
 	w := o.Writer.(*transactionalWriter)
 	blocks, err := splitOutput(out.Data)
 	require.NoError(o, err)
-	if !withMarker {
-		w.progress = nil
+	var marker []kgo.Record
+	if withMarker {
+		marker = append(marker, w.progress.marker(out.Epoch))
 	}
 	require.NoError(o, w.producer.client.BeginTransaction())
-	require.NoError(o, w.produce(o.ctx, blocks, out.Epoch))
+	require.NoError(o, w.produce(o.ctx, blocks, marker))
 }
 
 func TestACrashAtAnyStepLosesAndRepeatsNothing(t *testing.T) {

@@ -50,6 +50,8 @@ type Inputs struct {
 	// Waived ends every finite wait for the facts seen up to it.
 	Waived Moment
 	Ports  []Progress
+	// Group is how far the facts of all members are committed, in a job that is shared.
+	Group Progress
 }
 
 // Progress is how far an input has come.

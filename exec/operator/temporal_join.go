@@ -36,6 +36,7 @@ type TemporalJoin struct {
 	dimension *dimension
 	queue     factQueue
 	queueRows int
+	shared    bool
 	parking   *parking
 	// recall is nil unless facts can change, and secondary unless they are joined by other columns than the key.
 	recall    *recall
@@ -56,6 +57,8 @@ type JoinConfig struct {
 	Scratch func() (*state.Store, error)
 	// QueueRows is how many waiting facts make the queue full.
 	QueueRows int
+	// Shared is set if the facts are those of a group.
+	Shared bool
 	// Reject is given the dimension's changes that cannot be applied.
 	Reject Rejecter
 	Log    *slog.Logger
@@ -63,7 +66,7 @@ type JoinConfig struct {
 
 // NewTemporalJoin compiles a join and loads its dimension from the store.
 func NewTemporalJoin(plan *planner.TemporalJoin, c JoinConfig) (*TemporalJoin, error) {
-	j := &TemporalJoin{plan: plan, queueRows: c.QueueRows, joined: vector.NoTime}
+	j := &TemporalJoin{plan: plan, queueRows: c.QueueRows, shared: c.Shared, joined: vector.NoTime}
 	j.counts.log, j.counts.newest = c.Log.With("dimension", plan.Name), vector.NoTime
 	j.queue.columns = append(plan.Fact.Props().Types(), types.Of(types.Bytea))
 	j.queue.shape = fmt.Sprintf("%s, joined by the columns %v", plan.Fact.Props().Schema(), inputsOf(plan.FactKey...))
@@ -188,7 +191,7 @@ func (j *TemporalJoin) release(in Inputs) (*Batch, error) {
 	if n == 0 && first.Len > 0 {
 		return nil, nil
 	}
-	b := j.queue.take(j.affordable(first, n))
+	b := j.queue.take(j.recordEnd(first, j.affordable(first, n)))
 	if err := j.park(b, j.joined, dimension); err != nil {
 		return nil, err
 	}
@@ -222,7 +225,7 @@ func (j *TemporalJoin) releasable(b *Batch, in Inputs) (int, Status) {
 	if n > 0 && b.Kind(n-1) == vector.UpdateBefore {
 		n--
 	}
-	if n > 0 {
+	if n = j.recordStart(b, n); n > 0 {
 		return n, Status{}
 	}
 	return 0, Status{Hold: HeldWatermark, Needs: deadline, Time: times.Ints[held]}
@@ -255,6 +258,9 @@ func (j *TemporalJoin) advance(in Inputs, empty bool) {
 		return
 	}
 	watermark := j.watermark()
+	if j.shared {
+		watermark, facts = in.Group.Watermark, in.Group
+	}
 	if facts.IdleSince != 0 && empty && in.Now >= facts.IdleSince.Add(history) {
 		watermark = max(watermark, in.Ports[planner.DimensionPort].Watermark)
 	}
@@ -276,9 +282,7 @@ func (j *TemporalJoin) LimitHistory(horizon int64) {
 
 // Close implements Operator.
 func (j *TemporalJoin) Close() {
-	for first := j.queue.first(); first != nil; first = j.queue.first() {
-		j.queue.take(first.Len).Release()
-	}
+	j.DropWaiting()
 	j.dimension.index.Close()
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/asofdb/asof/checkpoint/codec"
+	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/planner/scalar"
 )
@@ -51,14 +52,18 @@ const joinFormat = 1
 func (j *TemporalJoin) Save() []byte {
 	var e codec.Encoder
 	e.Uint(joinFormat)
-	for _, field := range slices.Concat([]*int64{&j.joined}, j.counts.fields()) {
+	joined, queue := j.joined, &j.queue
+	if j.shared {
+		joined, queue = vector.NoTime, &factQueue{shape: j.queue.shape}
+	}
+	for _, field := range slices.Concat([]*int64{&joined}, j.counts.fields()) {
 		e.Int(*field)
 	}
 	e.Int(j.dimension.index.Horizon())
 	e.Int(int64(j.dimension.index.Keys()))
 	j.dimension.truncates.save(&e)
 	j.dimension.carrier.save(&e)
-	j.queue.save(&e)
+	queue.save(&e)
 	return e.Data
 }
 

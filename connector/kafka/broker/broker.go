@@ -4,6 +4,7 @@ package broker
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"net"
 	"time"
@@ -42,6 +43,8 @@ func Start(config Config) (*Broker, error) {
 	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
+		kfake.ClusterID(rand.Text()),
+		kfake.GroupMinSessionTimeout(time.Second),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return patientListener{listener}, nil }),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(Partitions),
