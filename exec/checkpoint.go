@@ -80,9 +80,6 @@ func (j *Job) considerCheckpoint() {
 	if j.sink != nil {
 		cut.output = j.sink.cut()
 	}
-	if j.share != nil {
-		cut.commit = j.cutCommit()
-	}
 	j.spawn(func(ctx context.Context) error {
 		err := protect(func() error { return j.commit(ctx, cut) })
 		return j.call(ctx, func() { j.completeCheckpoint(cut, err) })
@@ -131,6 +128,9 @@ func (j *Job) cut() *cut {
 	c := &cut{contents: checkpoint.Contents{Run: j.run}, at: operator.Now(), last: j.stopping}
 	if j.series == nil {
 		return c
+	}
+	if j.share != nil {
+		c.commit = j.cutCommit()
 	}
 	c.state, j.counts.Waiting = j.series.Cut(), j.status().Waiting
 	c.counts = j.counts

@@ -117,7 +117,7 @@ func (j *Job) serve(ctx context.Context) error {
 			if !sqlerr.Transient(err) {
 				return err
 			}
-			_ = j.call(ctx, func() { sh.noteTrouble(j, err, since) }) // It fails only if ctx has ended, as below.
+			_ = j.call(ctx, func() { j.noteTrouble(err, since) }) // It fails only if ctx has ended, as below.
 			sleep(ctx, pause)
 			pause = min(2*pause, longestPause)
 			continue
@@ -137,7 +137,8 @@ func (j *Job) serve(ctx context.Context) error {
 	return nil
 }
 
-func (sh *share) noteTrouble(j *Job, err error, since operator.Moment) {
+func (j *Job) noteTrouble(err error, since operator.Moment) {
+	sh := j.share
 	if sh.facts.outage.err == nil {
 		j.spec.Log.Warn("waiting for the group", "group", sh.name, "error", err)
 	}
@@ -223,7 +224,7 @@ func (j *Job) endTerm() {
 	for _, join := range j.joins() {
 		j.counts.Read -= join.DropWaiting()
 	}
-	sh.dropLetters(j)
+	j.dropLetters()
 	sh.littered, j.checkpoints.dirty, j.checkpoints.urgent = true, true, true
 	for _, f := range j.flushes {
 		if f.goal == toFlush || f.goal == toCover {

@@ -89,7 +89,7 @@ func (j *Job) unjoined() map[string]connector.Position {
 func (j *Job) cutCommit() *commit {
 	sh := j.share
 	if sh.littered = false; sh.term == nil {
-		sh.dropLetters(j)
+		j.dropLetters()
 		return nil
 	}
 	c, first := &commit{term: sh.term}, j.unjoined()
@@ -107,10 +107,15 @@ func (j *Job) cutCommit() *commit {
 		return due
 	})
 	sh.letterBytes -= c.letterBytes
+	for _, l := range c.Letters {
+		if j.counts.DeadLetters++; bits.OnesCount64(uint64(j.counts.DeadLetters)) == 1 {
+			j.spec.Log.Warn("dead letter", "count", j.counts.DeadLetters, "source", l.Source, "position", l.Position, "reason", l.Reason)
+		}
+	}
 	return c
 }
 
-// post keeps a dead letter of the facts for the commit that passes it.
+// post keeps a dead letter of the facts for the commit that passes it. Until then it counts as waiting.
 func (j *Job) post(origin *operator.Origin, record int32, dead DeadLetter) {
 	sh, c := j.share, origin.Records.(*sharedChunk)
 	l := letter{partition: c.After().Name, offset: c.offset(record), Letter: connector.Letter{
@@ -118,14 +123,11 @@ func (j *Job) post(origin *operator.Origin, record int32, dead DeadLetter) {
 	}}
 	sh.letters, sh.letterBytes = append(sh.letters, l), sh.letterBytes+l.size()
 	j.checkpoints.urgent = j.checkpoints.urgent || sh.letterBytes >= mostLetterBytes
-	if j.counts.DeadLetters++; bits.OnesCount64(uint64(j.counts.DeadLetters)) == 1 {
-		j.spec.Log.Warn("dead letter", "count", j.counts.DeadLetters, "source", dead.Source, "position", dead.Position, "reason", dead.Reason)
-	}
 }
 
-func (sh *share) dropLetters(j *Job) {
+func (j *Job) dropLetters() {
+	sh := j.share
 	j.counts.Read -= int64(len(sh.letters))
-	j.counts.DeadLetters -= int64(len(sh.letters))
 	sh.letters, sh.letterBytes = nil, 0
 }
 

@@ -54,7 +54,9 @@ func (j *Job) final() Status {
 
 func (j *Job) status() Status {
 	status := Status{Counts: j.counts}
-	status.Waiting = 0
+	if status.Waiting = 0; j.share != nil {
+		status.Waiting = int64(len(j.share.letters))
+	}
 	for _, s := range j.stages {
 		if join, ok := s.op.(*operator.TemporalJoin); ok {
 			stats := join.Stats()
