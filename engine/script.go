@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/engine/tables"
 	"github.com/asofdb/asof/sql"
@@ -62,6 +63,10 @@ func (s *Session) runScript(ctx context.Context, text string, w result.Writer) e
 		n++
 		steps[i] = newScriptStep(n, stmt)
 		if applied, ok := records[steps[i].key]; ok {
+			d := codec.NewDecoder("the record of an applied statement", applied)
+			if d.Version(scriptStepFormat); d.Err() != nil {
+				return located(d.Err(), stmt)
+			}
 			if lastApplied = i; !bytes.Equal(applied, steps[i].value) {
 				shown, _ := MaskScript(stmt.Canonical, 0)
 				return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,

@@ -4,6 +4,8 @@ package codec
 
 import (
 	"encoding/binary"
+	"strconv"
+	"strings"
 
 	"github.com/asofdb/asof/sql/sqlerr"
 )
@@ -56,11 +58,24 @@ func NewDecoder(what string, data []byte) *Decoder { return &Decoder{what: what,
 func (d *Decoder) Version(latest uint64) uint64 {
 	v := d.Uint()
 	if d.err == nil && v > latest {
-		d.data, d.err = nil, sqlerr.New(sqlerr.FeatureNotSupported,
-			"%s has format version %d, and this asof reads up to version %d", d.what, v, latest).
-			Hint("Use the asof that wrote it, or a later one.")
+		d.data, d.err = nil, newer(d.what, v, latest)
 	}
 	return v
+}
+
+// CheckTextVersion is Version for a text that starts with its version and a colon.
+// One that does not is left for its reader to find damaged.
+func CheckTextVersion(what, text string, latest uint64) error {
+	digits, _, _ := strings.Cut(text, ":")
+	if v, err := strconv.ParseUint(digits, 10, 64); err == nil && v > latest {
+		return newer(what, v, latest)
+	}
+	return nil
+}
+
+func newer(what string, version, latest uint64) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s has format version %d, and this asof reads up to version %d", what, version, latest).
+		Hint("Use the asof that wrote it, or a later one.")
 }
 
 // Uint reads an unsigned integer.

@@ -42,3 +42,10 @@ func FuzzDecoder(f *testing.F) {
 		require.Equal(t, written, again)
 	})
 }
+
+func TestANewerVersionOfATextIsRefused(t *testing.T) {
+	require.ErrorContains(t, CheckTextVersion("the position", "10:ab:3", 2), "the position has format version 10")
+	for _, text := range []string{"2:ab:3", "1:", "", "x:3"} {
+		require.NoError(t, CheckTextVersion("the position", text, 2), text)
+	}
+}

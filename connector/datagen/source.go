@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/exec/vector"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -29,7 +30,7 @@ type source struct {
 }
 
 // identityForm holds the seed, and the schedule: the row from which the rate holds, that row's time, and the rate.
-const identityForm = "1:%d:%d:%d:%d"
+const identityForm, identityVersion = "1:%d:%d:%d:%d", 1
 
 // schedule says when each row is due, in microseconds since 1970.
 type schedule struct{ first, start, rate int64 }
@@ -84,6 +85,9 @@ func (s *source) Open(spec connector.ReadSpec, from []connector.Partition) (conn
 	r := &reader{source: s, spec: spec}
 	if len(from) == 1 {
 		r.at = from[0]
+		if err := codec.CheckTextVersion(fmt.Sprintf("the position in %q", s.table.Name), r.at.Identity, identityVersion); err != nil {
+			return nil, err
+		}
 		_, _ = fmt.Sscanf(r.at.Identity, identityForm, &r.seed, &r.first, &r.start, &r.rate)
 	}
 	if r.rate <= 0 || r.first < 0 || r.at.Offset < r.first {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/sql/types"
@@ -33,7 +34,10 @@ type part struct {
 	sample    uint64
 }
 
-const identityForm = "2:%x:%d:%d:%d:%d"
+const (
+	identityVersion = 2
+	identityForm    = "2:%x:%d:%d:%d:%d"
+)
 
 func identity(sample uint64, at position) string {
 	return fmt.Sprintf(identityForm, sample, at.offset, at.lines, at.head, at.skip)
@@ -45,10 +49,14 @@ func newReader(cutter *cutter, from []connector.Partition) (connector.Reader, er
 		if r.ends = append(r.ends, connector.End{Start: p, Offset: p.Stop}); p.Ended() {
 			continue
 		}
+		what := fmt.Sprintf("the position in file %q", p.Name)
+		if err := codec.CheckTextVersion(what, p.Identity, identityVersion); err != nil {
+			return nil, err
+		}
 		f := &part{cursor: cursor{cutter: cutter}, partition: p}
 		_, err := fmt.Sscanf(p.Identity, identityForm, &f.sample, &f.offset, &f.lines, &f.head, &f.skip)
 		if err != nil || f.offset < 0 || f.head < 0 || f.head > largestHead {
-			return nil, sqlerr.New(sqlerr.DataCorrupted, "the position in file %q is damaged, or in the form of another version", p.Name)
+			return nil, sqlerr.New(sqlerr.DataCorrupted, "%s is damaged", what)
 		}
 		r.waiting = append(r.waiting, f)
 	}

@@ -113,7 +113,7 @@ func (q *factQueue) saveFacts(b *Batch) []byte {
 // shape. It leaves damage for d to report.
 func (q *factQueue) restore(d *codec.Decoder, seen Moment, parked int) error {
 	shape, n := d.Text(), d.Count()
-	if n+parked > 0 && shape != q.shape {
+	if d.Err() == nil && n+parked > 0 && shape != q.shape {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "it holds waiting facts %s, and the query needs %s", shape, q.shape).
 			Hint("Let the old query drain them first: CREATE OR REPLACE JOB and STOP JOB ... WITH SAVEPOINT do, on a job that runs.")
 	}
