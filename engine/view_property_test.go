@@ -41,7 +41,7 @@ type stacked struct {
 
 func TestEveryViewEqualsItsQueryComputedFromScratch(t *testing.T) {
 	first, last := 0, (3*len(viewQueries)-1)/viewsPerSeed
-	if os.Getenv("ASOF_FULL") != "" {
+	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
 		last = 150
 	}
 	if *viewSeeds != "" {
