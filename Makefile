@@ -17,10 +17,21 @@ PEER_RUNS ?= $(RUNS)
 SEED ?= 1
 BENCH_FLAGS ?=
 
-.PHONY: build test faults lint demo interop bench bench-serving clean
+# make dist VERSION=v1.0.0 PLATFORMS=linux/amd64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: dist freeze build test faults lint demo interop bench bench-serving clean
 
 build:
 	go build -o bin/asof ./cmd/asof
+
+dist:
+	scripts/dist '$(VERSION)' $(PLATFORMS)
+
+# make freeze FORMAT=v2 writes sqltests/upgrade/v2/frozen. FORCE=1 replaces one that is there.
+freeze:
+	go test -count=1 ./sqltests -run '^TestFrozen' -freeze '$(or $(FORMAT),$(error give a FORMAT, such as v2))' -force=$(or $(FORCE),0)
 
 test:
 	go test ./...
@@ -51,4 +62,4 @@ bench-serving: build
 
 # Downloads and benchmark data stay: remove .cache to be rid of those.
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -25,6 +25,8 @@ type Config struct {
 	Start func(ctx context.Context) (addr string, stop func() error, err error)
 	// Dir is the server's file root.
 	Dir string
+	// Broker, if not nil, is used in place of a new one, and left running.
+	Broker *broker.Broker
 	// Rewrite puts actual results in place of expected ones that differ.
 	Rewrite bool
 }
@@ -51,10 +53,10 @@ var errHalt = errors.New("halt")
 
 // Run runs a file up to its first failure, whose error starts with the file and line.
 func Run(ctx context.Context, path string, cfg Config) (err error) {
-	r := &runner{Config: cfg, clients: map[string]*pgconn.PgConn{}}
+	r := &runner{Config: cfg, broker: cfg.Broker, clients: map[string]*pgconn.PgConn{}}
 	defer func() {
 		err = errors.Join(err, r.stopServer())
-		if r.broker != nil {
+		if r.broker != cfg.Broker {
 			r.broker.Close()
 		}
 		if r.registry != nil {

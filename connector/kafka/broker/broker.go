@@ -26,6 +26,8 @@ const (
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one. The default is 127.0.0.1:0.
 	Listen string
+	// Dir, if not empty, keeps the topics for the next broker that is started on it.
+	Dir string
 }
 
 // Broker is a cluster of one node.
@@ -41,7 +43,7 @@ func Start(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not listen on %s: %w", listen, err)
 	}
-	cluster, err := kfake.NewCluster(
+	options := []kfake.Opt{
 		kfake.NumBrokers(1),
 		kfake.ClusterID(rand.Text()),
 		kfake.GroupMinSessionTimeout(time.Second),
@@ -51,7 +53,11 @@ func Start(config Config) (*Broker, error) {
 		// Nothing expires, and the cleaner runs only when a test asks. Unlike
 		// Kafka's, it expires compacted topics and moves their start offsets.
 		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1", "log.cleaner.backoff.ms": tenYearsInMillis}),
-	)
+	}
+	if config.Dir != "" {
+		options = append(options, kfake.DataDir(config.Dir))
+	}
+	cluster, err := kfake.NewCluster(options...)
 	if err != nil {
 		listener.Close()
 		return nil, sqlerr.New(sqlerr.InternalError, "could not start the broker: %w", err)
@@ -79,5 +85,5 @@ func (b *Broker) Addr() string { return b.addr }
 // Cluster returns the cluster behind the broker, for injecting faults.
 func (b *Broker) Cluster() *kfake.Cluster { return b.cluster }
 
-// Close stops the broker and forgets its topics. Calling it again does nothing.
+// Close stops the broker, whose topics are gone unless it has a Dir. Calling it again does nothing.
 func (b *Broker) Close() { b.cluster.Close() }
