@@ -227,7 +227,10 @@ func (x *Index) Fetch(keys Keys, updates func(i int) bool) {
 // writesBlind reports whether a key has no delete that a write could cancel, and very likely exists.
 func (x *Index) writesBlind(key []byte, h uint64) bool {
 	s := x.spilled
-	return x.watcher == nil && s.known.sharp() && s.known.mayHave(h) && !s.known.mayHave(salted(h)) && !s.unknown(key)
+	if x.watcher != nil || s.unknown(key) || s.hasDeletes && s.known.mayHave(salted(h)) {
+		return false
+	}
+	return s.known.sharp() && s.known.mayHave(h)
 }
 
 // Update is Put for a key that its source says exists. If that is on disk, it is

@@ -24,7 +24,7 @@ func (x *Index) startPass(rebuilding bool) {
 	s.pass, x.expiry = pass{running: true, rebuilding: rebuilding}, math.MaxInt64
 	if rebuilding {
 		s.known.clear()
-		s.removed = 0
+		s.removed, s.hasDeletes = 0, false
 	}
 }
 
@@ -93,7 +93,7 @@ func (x *Index) pruneSpilled(budget int) (freed int) {
 				x.supersede(time)
 			}
 			if size == 0 {
-				s.known.add(salted(h))
+				s.addDelete(h)
 			}
 			s.pass.bytes += weight(key, size)
 		}

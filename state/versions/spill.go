@@ -20,7 +20,8 @@ type Budget interface {
 type spilled struct {
 	// known has the hash of each key, and the salted hash of each that has a delete.
 	// It may have others. While a pass rebuilds it, it holds only for the keys that were passed.
-	known filter
+	known      filter
+	hasDeletes bool
 	// recent has the salted hashes of the keys whose writes a cursor may not see yet.
 	recent    filter
 	unsettled bool
@@ -123,7 +124,7 @@ func (x *Index) spill() {
 			s.known.add(h)
 			for _, v := range versions {
 				if s.bytes += weight(key, len(x.row(v))); v.deleted() {
-					s.known.add(salted(h))
+					s.addDelete(h)
 				}
 			}
 		}
@@ -237,6 +238,11 @@ func (x *Index) Ready() error {
 
 // mayHave is false only for a key with no versions.
 func (s *spilled) mayHave(key []byte, h uint64) bool { return s.known.mayHave(h) || s.unknown(key) }
+
+func (s *spilled) addDelete(h uint64) {
+	s.known.add(salted(h))
+	s.hasDeletes = true
+}
 
 // unknown reports whether a key is one that the filter has yet to learn of.
 func (s *spilled) unknown(key []byte) bool { return s.pass.rebuilding && !s.pass.passed(key) }

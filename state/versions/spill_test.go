@@ -411,3 +411,44 @@ func TestKeysThatAreCreatedAndDeletedLeaveNoState(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkSpilledLookup has room for a tenth of the keys, which have two versions each.
+func BenchmarkSpilledLookup(b *testing.B) {
+	const size, batch = 1 << 19, 2048
+	cache := state.NewCache(10 << 20)
+	defer cache.Close()
+	store, err := state.OpenScratch(b.TempDir(), state.Options{Cache: cache})
+	require.NoError(b, err)
+	defer store.Close()
+	x := openOn(b, store, &allowance{allowed: 16 * size})
+	defer x.Close()
+	row := make([]byte, 45)
+	for i := range 2 * size {
+		if i < size {
+			x.Put(number(i), 0, row)
+		} else {
+			x.Update(number(rand.IntN(size)), int64(i), row)
+		}
+		if i%batch == 0 {
+			x.Trim()
+		}
+	}
+	for range 2 { // The second can start once the first has ended.
+		for !x.disk.Compact() {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	keys := Keys{Offsets: make([]uint32, batch+1), Data: make([]byte, 8*batch)}
+	times, rows := make([]int64, batch), make([][]byte, batch)
+	var r Reader
+	for b.Loop() {
+		for i := range batch {
+			binary.BigEndian.PutUint64(keys.Data[8*i:], rand.Uint64N(size))
+			keys.Offsets[i+1], times[i] = uint32(8*i+8), rand.Int64N(2*size)
+		}
+		require.NoError(b, x.Ready())
+		require.NoError(b, r.Lookup(x, keys, times, rows))
+		x.Trim()
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batch), "ns/probe")
+}

@@ -8,7 +8,7 @@ func (x *Index) write(key []byte, time int64, row []byte) {
 	if s := x.spilled; s != nil {
 		h := hash(key)
 		if x.wrote(h); row == nil {
-			s.known.add(salted(h))
+			s.addDelete(h)
 		}
 		s.weigh(key, weight(key, len(row)))
 	}
