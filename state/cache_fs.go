@@ -1,6 +1,11 @@
 package state
 
-import "github.com/cockroachdb/pebble/v2/vfs"
+import (
+	"bufio"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
 
 // cacheFS is the disk as Pebble sees it. The files are a cache that no restart
 // reads, so nothing is synced.
@@ -15,7 +20,11 @@ type cacheFS struct {
 }
 
 func (fs *cacheFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return fs.wrap(fs.FS.Create(name, category)), nil
+	f := fs.wrap(fs.FS.Create(name, category))
+	if strings.HasSuffix(name, ".sst") {
+		return tableFile{f, bufio.NewWriterSize(f, 64<<10)}, nil
+	}
+	return f, nil
 }
 
 func (fs *cacheFS) OpenDir(name string) (vfs.File, error) { return fs.wrap(fs.FS.OpenDir(name)), nil }
@@ -52,6 +61,19 @@ func (f cacheFile) Close() error {
 		f.fail(err)
 	}
 	return nil
+}
+
+// tableFile gathers a table's small blocks into few writes. Nothing reads it before it is closed.
+type tableFile struct {
+	vfs.File
+	buffer *bufio.Writer
+}
+
+func (f tableFile) Write(p []byte) (int, error) { return f.buffer.Write(p) }
+
+func (f tableFile) Close() error {
+	_ = f.buffer.Flush() // A cacheFile's writes do not fail.
+	return f.File.Close()
 }
 
 func (cacheFile) Preallocate(_, _ int64) error { return nil }
