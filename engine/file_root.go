@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
@@ -61,4 +63,36 @@ func (o *origin) guard(reading bool) func(path string) error {
 		_, err := e.catalog.Load().env.Resolve(e.place(path, ""))
 		return err
 	}
+}
+
+// location returns the value of a setting that names a place. A local path that
+// came by SET must be under the file root, or among the server's own savepoints or checkpoints.
+func (s *Session) location(key config.Key[string]) (string, error) {
+	e, location := s.engine, key.Get(s.settings)
+	path, local := storage.IsLocal(location)
+	if !local || location == "" || location == key.Get(e.config.Settings) {
+		return location, nil
+	}
+	resolved, err := e.catalog.Load().env.Resolve(path)
+	if err == nil {
+		return resolved, nil
+	}
+	for _, own := range []string{e.place(config.SavepointDir.Get(e.config.Settings), "savepoints"), e.checkpointDir()} {
+		if key.Name() == config.RecoveryPath.Name() && within(path, own) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", key.Name(), err)
+}
+
+// within reports whether a location lies in a folder.
+func within(location, folder string) bool {
+	path, local := storage.IsLocal(location)
+	root, localRoot := storage.IsLocal(folder)
+	if local && localRoot {
+		_, err := connector.Env{FileRoot: root}.Resolve(path)
+		return err == nil && filepath.IsAbs(path)
+	}
+	root, _, _ = strings.Cut(folder, "?")
+	return !local && strings.HasPrefix(location, strings.TrimSuffix(root, "/")+"/")
 }

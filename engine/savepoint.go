@@ -5,14 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/asofdb/asof/checkpoint"
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
-	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/engine/result"
 	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/sql/sqlerr"
@@ -111,36 +109,4 @@ func (j *job) unpublished() (holds bool) {
 		holds = len(retained) > 0 && retained[len(retained)-1].OutboxBytes > 0
 	})
 	return holds
-}
-
-// location returns the value of a setting that names a place. A local path that
-// came by SET must be under the file root, or among the server's own savepoints or checkpoints.
-func (s *Session) location(key config.Key[string]) (string, error) {
-	e, location := s.engine, key.Get(s.settings)
-	path, local := storage.IsLocal(location)
-	if !local || location == "" || location == key.Get(e.config.Settings) {
-		return location, nil
-	}
-	resolved, err := e.catalog.Load().env.Resolve(path)
-	if err == nil {
-		return resolved, nil
-	}
-	for _, own := range []string{e.place(config.SavepointDir.Get(e.config.Settings), "savepoints"), e.checkpointDir()} {
-		if key.Name() == config.RecoveryPath.Name() && within(path, own) {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s: %w", key.Name(), err)
-}
-
-// within reports whether a location lies in a folder.
-func within(location, folder string) bool {
-	path, local := storage.IsLocal(location)
-	root, localRoot := storage.IsLocal(folder)
-	if local && localRoot {
-		_, err := connector.Env{FileRoot: root}.Resolve(path)
-		return err == nil && filepath.IsAbs(path)
-	}
-	root, _, _ = strings.Cut(folder, "?")
-	return !local && strings.HasPrefix(location, strings.TrimSuffix(root, "/")+"/")
 }
