@@ -44,7 +44,7 @@ func commandOnPath(name, short string, run func(*cobra.Command, string, storage.
 	var flags settingFlags
 	cmd := &cobra.Command{
 		Use: name + " PATH", Short: short, Long: short + "." + aboutPath,
-		Args: cobra.ExactArgs(1),
+		Args: oneArgument("the path of checkpoints or a savepoint"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := flags.load()
 			if err != nil {

@@ -28,12 +28,23 @@ type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
 
+// oneArgument is cobra.ExactArgs(1), with a message that says what is wanted.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one argument, %s, and was given %d", cmd.CommandPath(), what, len(args))
+		}
+		return nil
+	}
+}
+
 func main() {
 	started := false
 	var logs atomic.Bool // whether standard error is a log, which has no room for prose
 	root := &cobra.Command{
 		Use:               "asof",
 		Short:             "Streaming SQL that enriches Kafka facts with changing dimensions, exactly once",
+		Version:           describeBuild(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
@@ -42,6 +53,7 @@ func main() {
 			logs.Store(cmd.Flags().Lookup("log-format") != nil)
 		},
 	}
+	root.SetVersionTemplate("asof {{.Version}}\n")
 	root.AddCommand(serveCommand(), runCommand(), checkpointCommand(), demoCommand(), brokerCommand(), versionCommand())
 	cmd, err := root.ExecuteContextC(untilSignal(&logs))
 	switch {

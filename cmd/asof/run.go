@@ -21,7 +21,7 @@ func runCommand() *cobra.Command {
 
 With --data-dir, a second run skips the statements already applied and resumes the jobs.
 Exit status: 0 done, 1 failed, 2 usage, 3 done but with dead letters.`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArgument("the path of a script"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source, err := terminal.ReadSource(args[0])
 			if err != nil {

@@ -18,9 +18,13 @@ func versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			fmt.Printf("asof %s %s %s/%s\n", cmp.Or(version, moduleVersion(), "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Println("asof", describeBuild())
 		},
 	}
+}
+
+func describeBuild() string {
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(version, moduleVersion(), "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // moduleVersion returns what Go has derived from the tag or the commit that was built, if anything.

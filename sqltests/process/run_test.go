@@ -197,5 +197,12 @@ func TestCPUProfileIsWrittenWhole(t *testing.T) {
 
 func TestVersionNamesTheBuild(t *testing.T) {
 	t.Parallel()
-	require.Regexp(t, `^asof \S+ go1\.\S+ `+runtime.GOOS+"/"+runtime.GOARCH+"\n$", Run(t, 0, t.TempDir(), "version").Stdout())
+	for _, spelling := range []string{"version", "--version"} {
+		require.Regexp(t, `^asof \S+ go1\.\S+ `+runtime.GOOS+"/"+runtime.GOARCH+"\n$", Run(t, 0, t.TempDir(), spelling).Stdout())
+	}
+}
+
+func TestACommandSaysWhichArgumentItLacks(t *testing.T) {
+	t.Parallel()
+	require.Contains(t, Run(t, 2, t.TempDir(), "run").Stderr(), "asof run takes one argument, the path of a script, and was given 0")
 }
