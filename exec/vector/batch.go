@@ -76,6 +76,22 @@ func (b *Batch) AddColumn(t types.Type) *Vector {
 	return v
 }
 
+// AcceptRecord counts the n rows that a decoder has appended to the columns as those of a record.
+func (b *Batch) AcceptRecord(record, n int) {
+	for range n {
+		b.Records = append(b.Records, int32(record))
+	}
+	b.Len += n
+}
+
+// RejectRecord takes back whatever a decoder has appended for a record, and notes why.
+func (b *Batch) RejectRecord(record int, err error) {
+	for _, v := range b.Cols {
+		v.Truncate(b.Len)
+	}
+	b.Rejects = append(b.Rejects, Reject{Record: int32(record), Err: err})
+}
+
 // Kind returns what row i does.
 func (b *Batch) Kind(i int) ChangeKind {
 	if len(b.Changes) == 0 {

@@ -148,18 +148,11 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 			state.shapes.Note(b, r, read.fields)
 			last = read
 		}
-		switch {
-		case err != nil:
-			for _, v := range b.Cols {
-				v.Truncate(b.Len)
-			}
-			b.Rejects = append(b.Rejects, vector.Reject{Record: int32(r), Err: err})
-			continue
-		case read.program == nil:
-			continue
+		if err != nil {
+			b.RejectRecord(r, err)
+		} else if read.program != nil {
+			b.AcceptRecord(r, 1)
 		}
-		b.Records = append(b.Records, int32(r))
-		b.Len++
 	}
 	state.cursor.release()
 	state.lookup.endBatch()

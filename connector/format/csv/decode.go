@@ -112,16 +112,10 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 	for r := range records {
 		n, err := state.record(records[r].Value)
 		if err != nil {
-			for _, v := range b.Cols {
-				v.Truncate(b.Len)
-			}
-			b.Rejects = append(b.Rejects, vector.Reject{Record: int32(r), Err: err})
-			continue
+			b.RejectRecord(r, err)
+		} else {
+			b.AcceptRecord(r, n)
 		}
-		for range n {
-			b.Records = append(b.Records, int32(r))
-		}
-		b.Len += n
 	}
 	if state.fields.text, state.fields.rest = nil, nil; cap(state.fields.unquoted) > 1<<20 {
 		state.fields.unquoted = nil

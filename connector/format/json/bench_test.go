@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/asofdb/asof/connector"
 	"github.com/asofdb/asof/connector/format"
 	. "github.com/asofdb/asof/connector/format/formattest"
 	"github.com/asofdb/asof/connector/format/json"
@@ -45,9 +46,9 @@ func orderRecords(shuffle bool) []format.Record {
 func BenchmarkDecode(b *testing.B) {
 	pruned := orders
 	pruned.Read = []int{0, 1, 5, 6}
-	run := func(name string, spec format.Spec, shuffle bool) {
+	run := func(name string, spec format.Spec, records []format.Record) {
 		b.Run(name, func(b *testing.B) {
-			d, records, batch := newDecoder(b, spec), orderRecords(shuffle), new(vector.Batch)
+			d, batch := newDecoder(b, spec), new(vector.Batch)
 			PerRow(b, batchRows, func() {
 				batch.Reset()
 				d.Decode(records, batch)
@@ -55,9 +56,33 @@ func BenchmarkDecode(b *testing.B) {
 			require.Equal(b, batchRows, batch.Len)
 		})
 	}
-	run("all", orders, false)
-	run("pruned", pruned, false)
-	run("shuffled", orders, true)
+	run("all", orders, orderRecords(false))
+	run("pruned", pruned, orderRecords(false))
+	run("shuffled", orders, orderRecords(true))
+	wide, records := wideRecords()
+	run("wide and shuffled", wide, records)
+}
+
+// wideRecords have 40 fields in any order. Many of their names start alike.
+func wideRecords() (format.Spec, []format.Record) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var columns []connector.Column
+	for i := range 40 {
+		name := fmt.Sprintf([]string{"n%d", "label_%d", "shipping_address_line_%d", "count_of_%d"}[i%4], i)
+		columns = append(columns, Column(name, []types.Type{Int8, Text, Text, Int4}[i%4]))
+	}
+	values, fields := make([]string, batchRows), make([]string, len(columns))
+	for i := range values {
+		for at, c := range random.Perm(len(columns)) {
+			form := `%q:%d`
+			if columns[c].Type == Text {
+				form = `%q:"text %d"`
+			}
+			fields[at] = fmt.Sprintf(form, columns[c].Name, random.IntN(1e5))
+		}
+		values[i] = "{" + strings.Join(fields, ",") + "}"
+	}
+	return Spec(columns...), Records(values...)
 }
 
 func BenchmarkEncode(b *testing.B) {

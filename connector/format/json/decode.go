@@ -42,16 +42,10 @@ func (d *decoder) Decode(records []format.Record, b *vector.Batch) {
 		}
 		n, err := state.record(records[r].Value, b.Len)
 		if err != nil {
-			for _, v := range b.Cols {
-				v.Truncate(b.Len)
-			}
-			b.Rejects = append(b.Rejects, vector.Reject{Record: int32(r), Err: err})
-			continue
+			b.RejectRecord(r, err)
+		} else {
+			b.AcceptRecord(r, n)
 		}
-		for range n {
-			b.Records = append(b.Records, int32(r))
-		}
-		b.Len += n
 	}
 	state.scanner.Shrink()
 	d.states.Put(state)

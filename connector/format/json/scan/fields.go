@@ -26,7 +26,9 @@ type Field struct {
 	length       int
 	// next is the field that came after this one last time.
 	next *Field
-	slot *Slot
+	// alike is the next field with the same guessKey.
+	alike *Field
+	slot  *Slot
 	// spelling is 0 if the name matched exactly. Otherwise it tells apart the
 	// spellings that match when case is ignored.
 	spelling uint64
@@ -37,9 +39,10 @@ type maskedWord struct{ word, mask uint64 }
 // Fields walks objects of one kind and finds the wanted fields in them.
 //
 // Producers write fields in a steady order, so it expects after each field the
-// one that followed it before, and confirms that by comparing words. A lead is
-// only remembered once it has been checked against the grammar, and a lead that
-// opens an object only ever follows the start, so a match needs no other check.
+// one that followed it before, and confirms that by comparing words. Failing
+// that, it looks the text up by a hash. A lead is only remembered once it has been
+// checked against the grammar, and a lead that opens an object only ever follows
+// the start, so a match needs no other check.
 type Fields struct {
 	// Slots has an entry for each name.
 	Slots []Slot
@@ -52,7 +55,7 @@ type Fields struct {
 
 	exact, folded map[string]int
 	known         map[string]*Field // by lead
-	guesses       [256]*Field       // some of those, by guessKey
+	guesses       [256]*Field       // chains of those, by guessKey
 	start         Field
 	// passing stands for the fields that there is no room to remember. Like
 	// never, it matches no text.
@@ -68,6 +71,7 @@ var never = &Field{Index: End, words: [2]uint64{1}}
 const (
 	spareLeads  = 1024
 	longestLead = 256
+	mostAlike   = 8
 )
 
 // NewFields returns a walker that finds the given names: exactly, or ignoring
@@ -110,14 +114,17 @@ func (f *Fields) First(s *Scanner, i, depth int) (*Field, int) {
 
 // Next is like First for the fields after at, whose value ended at i.
 func (f *Fields) Next(s *Scanner, at *Field, i, depth int) (*Field, int) {
-	guessed := -1 // where the last guess was made
 	for {
 		var atValue bool
 		if at, i, atValue = f.quick(s.Buf, at, i); !atValue {
 			f.Surprises++
 			key := guessKey(s.Buf, i)
-			if guess := f.guesses[key]; guess != nil && guessed != i && (byte(guess.words[0]) == '{') == (at == &f.start) {
-				at.next, guessed = guess, i
+			guess := f.guesses[key]
+			for guess != nil && !guess.isAt(s.Buf, i) {
+				guess = guess.alike
+			}
+			if guess != nil && (byte(guess.words[0]) == '{') == (at == &f.start) {
+				at.next = guess
 				continue
 			}
 			at, i = f.learn(s, at, i, key)
@@ -127,19 +134,6 @@ func (f *Fields) Next(s *Scanner, at *Field, i, depth int) (*Field, int) {
 		}
 		i = s.Skip(i, depth+1)
 	}
-}
-
-// guessKey hashes the text at i as far as its first colon, or 16 bytes.
-func guessKey(b []byte, i int) byte {
-	var hash uint64
-	for _, w := range [2]uint64{Word(b, i), Word(b, i+8)} {
-		x := w ^ ':'*ones
-		colon := (x - ones) &^ x & highs
-		if hash = (hash ^ w&(colon^(colon-1))) * 0x9e3779b97f4a7c15; colon != 0 {
-			break
-		}
-	}
-	return byte(hash >> 56)
 }
 
 // learn reads the lead at start by the grammar, and expects it after at from now on.
@@ -155,6 +149,7 @@ func (f *Fields) learn(s *Scanner, at *Field, start int, key byte) (*Field, int)
 		if len(lead) <= longestLead && len(f.known) < 2*len(f.exact)+spareLeads {
 			next = newField(lead)
 			f.known[string(lead)] = next
+			f.addGuess(next, key)
 		}
 		switch next.Index, next.spelling = f.find(name); next.Index {
 		case End:
@@ -165,8 +160,20 @@ func (f *Fields) learn(s *Scanner, at *Field, start int, key byte) (*Field, int)
 			next.slot = &f.Slots[next.Index]
 		}
 	}
-	at.next, f.guesses[key] = next, next
+	at.next = next
 	return next, i
+}
+
+// addGuess puts a new field at the end of its chain, unless that is long.
+func (f *Fields) addGuess(field *Field, key byte) {
+	link := &f.guesses[key]
+	for range mostAlike {
+		if *link == nil {
+			*link = field
+			return
+		}
+		link = &(*link).alike
+	}
 }
 
 func newField(lead []byte) *Field {

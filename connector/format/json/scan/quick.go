@@ -20,6 +20,37 @@ func (p padded) word(i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p.base, i))[:])
 }
 
+// guessKey hashes the text at i as far as its first colon, or 32 bytes.
+func guessKey(buf []byte, i int) byte {
+	_ = buf[i+padding-1]
+	p := padded{unsafe.Pointer(unsafe.SliceData(buf))}
+	var hash uint64
+	for k := 0; k < padding; k += 8 {
+		w := p.word(i + k)
+		x := w ^ ':'*ones
+		colon := (x - ones) &^ x & highs
+		if hash = (hash ^ w&(colon^(colon-1))) * 0x9e3779b97f4a7c15; colon != 0 {
+			break
+		}
+	}
+	return byte(hash >> 56)
+}
+
+// isAt reports whether the text at i starts with the field's lead.
+func (at *Field) isAt(buf []byte, i int) bool {
+	_ = buf[i+padding-1]
+	p := padded{unsafe.Pointer(unsafe.SliceData(buf))}
+	if (p.word(i)&at.masks[0]^at.words[0])|(p.word(i+8)&at.masks[1]^at.words[1]) != 0 {
+		return false
+	}
+	for k, w := range at.rest {
+		if p.word(i+16+8*k)&w.mask != w.word {
+			return false
+		}
+	}
+	return true
+}
+
 // quick goes on from the field at, whose value ended at i, for as long as each
 // lead is the one expected and each value is one that its slot takes. It stops
 // either at a value, returning its field and true, or before a lead, returning
