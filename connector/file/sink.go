@@ -79,6 +79,7 @@ type stagedFile struct {
 	vfs.File // nil once closed
 	name     string
 	size     int64
+	begun    int64 // how much of it the disk has been told to write
 	err      error // of a write, after which the file must not be published
 	// handedOver is set, under the writer's lock, once a checkpoint may name the file.
 	handedOver bool
@@ -93,6 +94,10 @@ func (f *stagedFile) close() error {
 }
 
 const stagedSuffix = ".staged"
+
+// writebackSize is how much output gathers in memory before the disk starts on
+// it, so that a checkpoint's sync has little left to wait for.
+const writebackSize = 8 << 20
 
 func (s *sink) Open(spec connector.WriteSpec) (connector.Writer, error) {
 	w, err := s.newWriter(spec)
@@ -142,7 +147,10 @@ func (w *writer) Write(_ context.Context, b *vector.Batch) (held int, err error)
 	if _, err := f.Write(data); err != nil && f.err == nil {
 		f.err = failed("write", w.path(f.name), err)
 	}
-	f.size += int64(len(data))
+	if f.size += int64(len(data)); f.size-f.begun >= writebackSize {
+		startWriteback(f, f.begun, writebackSize)
+		f.begun += writebackSize
+	}
 	return 0, f.err
 }
 
