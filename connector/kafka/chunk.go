@@ -70,13 +70,18 @@ type stamp struct {
 
 var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
 
+func newChunk(id partitionID, after connector.Partition) *chunk {
+	c := chunkPool.Get().(*chunk)
+	c.id, c.topic, c.after, c.size = id, append(c.topic, id.topic...), after, chunkOverhead
+	return c
+}
+
 // newChunks returns at least one chunk, and the last takes the position to next.
 func newChunks(id partitionID, position connector.Partition, records []*kgo.Record, next int64, batchSize int) []*chunk {
 	var chunks []*chunk
 	for len(chunks) == 0 || len(records) > 0 {
 		n := min(len(records), batchSize)
-		c := chunkPool.Get().(*chunk)
-		c.id, c.topic, c.after, c.size = id, append(c.topic, id.topic...), position, chunkOverhead
+		c := newChunk(id, position)
 		c.fill(records[:n])
 		if records = records[n:]; len(records) > 0 {
 			c.after.Offset = records[0].Offset
@@ -90,20 +95,28 @@ func newChunks(id partitionID, position connector.Partition, records []*kgo.Reco
 
 func (c *chunk) fill(records []*kgo.Record) {
 	c.records, c.stamps = slices.Grow(c.records, len(records)), slices.Grow(c.stamps, len(records))
-	for i, r := range records {
-		micros := vector.NoTime
-		if millis := r.Timestamp.UnixMilli(); millis >= 0 && millis <= lastMilli {
-			micros = millis * 1000
-		}
-		c.records = append(c.records, format.Record{Key: r.Key, Value: r.Value, Time: micros})
-		c.stamps = append(c.stamps, stamp{r.Offset, r.LeaderEpoch, r.Attrs.TimestampType()})
-		c.size += recordOverhead + len(r.Key) + len(r.Value)
+	for _, r := range records {
 		if len(r.Headers) > 0 {
-			c.headers.fetched = append(c.headers.fetched, fetchedHeaders{i, r.Headers})
-			for _, h := range r.Headers {
-				c.size += headerOverhead + len(h.Key) + len(h.Value)
-			}
+			c.addHeaders(r.Headers)
 		}
+		c.add(r.Key, r.Value, r.Timestamp.UnixMilli(), stamp{r.Offset, r.LeaderEpoch, r.Attrs.TimestampType()})
+	}
+}
+
+func (c *chunk) add(key, value []byte, millis int64, s stamp) {
+	micros := vector.NoTime
+	if millis >= 0 && millis <= lastMilli {
+		micros = millis * 1000
+	}
+	c.records, c.stamps = append(c.records, format.Record{Key: key, Value: value, Time: micros}), append(c.stamps, s)
+	c.size += recordOverhead + len(key) + len(value)
+}
+
+// addHeaders gives headers to the record that is added next.
+func (c *chunk) addHeaders(headers []kgo.RecordHeader) {
+	c.headers.fetched = append(c.headers.fetched, fetchedHeaders{len(c.records), headers})
+	for _, h := range headers {
+		c.size += headerOverhead + len(h.Key) + len(h.Value)
 	}
 }
 

@@ -174,6 +174,12 @@ func (n *node) send(requests []request) (map[partitionID]*kmsg.FetchResponseTopi
 // parse queues the records of an answer, and moves the position past markers,
 // aborted records and gaps as well.
 func (n *node) parse(r request, answer *kmsg.FetchResponseTopicPartition) error {
+	position, budget := r.inEpochOf(answer.RecordBatches), n.decompressor
+	if chunks := (plainBatches{id: r.id, batchSize: n.batchSize, decompressor: &n.decompressor, position: position}).read(answer); chunks != nil {
+		n.enqueue(n, r.live, r.position.Offset, chunks)
+		return nil
+	}
+	n.decompressor = budget
 	opts := kgo.ProcessFetchPartitionOpts{Offset: r.position.Offset, Partition: r.id.number, Pools: []kgo.Pool{&n.arena}}
 	if n.cluster.readCommitted {
 		opts.IsolationLevel = kgo.ReadCommitted()
@@ -198,7 +204,7 @@ func (n *node) parse(r request, answer *kmsg.FetchResponseTopicPartition) error 
 		records, next = records[:within], stop
 	}
 	if next > r.position.Offset {
-		n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, r.inEpochOf(answer.RecordBatches), records, next, n.batchSize))
+		n.enqueue(n, r.live, r.position.Offset, newChunks(r.id, position, records, next, n.batchSize))
 	}
 	return nil
 }

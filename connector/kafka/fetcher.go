@@ -19,9 +19,9 @@ const readAhead = 4 << 20
 
 // fetcher reads partitions from given offsets into a queue for each.
 //
-// It sends its own fetch requests, and has the client parse the answers. The
-// client's consumer shows its position only through records, so it cannot say
-// that it has passed offsets that hold none, and a join's gate waits for that.
+// It sends its own fetch requests. The client's consumer shows its position only
+// through records, so it cannot say that it has passed offsets that hold none,
+// and a join's gate waits for that.
 //
 // One goroutine fetches from each leader. Another looks up leaders when one of
 // them runs into trouble. While leadership moves, two may fetch the same

@@ -32,6 +32,8 @@ type producer struct {
 	topic string
 	// topicLimit is the topic's max.message.bytes, or 0 if that is not known.
 	topicLimit int64
+	// batchLimit is the size of the largest batch. One that the broker finds too large is not split.
+	batchLimit int
 	// answered counts the records whose fate is known, to tell slow from stuck.
 	answered atomic.Int64
 
@@ -70,16 +72,14 @@ func (s *sink) connect(ctx context.Context, opts ...kgo.Opt) (*producer, error) 
 	if p.topicLimit, err = admin.maxMessageBytes(ctx, s.topic); err != nil {
 		return nil, err
 	}
-	// The client does not split a batch that the broker finds too large.
-	batchLimit := s.maxRequest
-	if p.topicLimit > 0 {
-		batchLimit = max(min(batchLimit, p.topicLimit), 512)
+	if p.batchLimit = int(s.maxRequest); p.topicLimit > 0 {
+		p.batchLimit = int(max(min(s.maxRequest, p.topicLimit), 512))
 	}
 	p.cluster, err = newCluster(&s.properties, slices.Concat([]kgo.Opt{
 		kgo.RecordPartitioner(s.partitioner()),
 		kgo.ProducerBatchCompression(codecs[s.compression]),
-		kgo.ProducerBatchMaxBytes(int32(batchLimit)),
-		kgo.BrokerMaxWriteBytes(int32(batchLimit + 32<<20)),
+		kgo.ProducerBatchMaxBytes(int32(p.batchLimit)),
+		kgo.BrokerMaxWriteBytes(int32(p.batchLimit + 32<<20)),
 		kgo.ProducerLinger(time.Duration(s.lingerMillis) * time.Millisecond),
 		kgo.MaxBufferedRecords(math.MaxInt32), // send bounds the buffer, a block at a time
 	}, opts)...)
@@ -198,10 +198,14 @@ func (p *producer) await(ctx context.Context, done func() bool) error {
 			if now := p.answered.Load(); now != answered {
 				answered, stuck = now, 0
 			} else if stuck++; stuck == checks {
-				p.fail(p.outage(errors.New("it has stopped acknowledging records for topic " + strconv.Quote(p.topic))))
+				p.fail(p.stuck())
 			}
 		}
 	}
+}
+
+func (p *producer) stuck() error {
+	return p.outage(errors.New("it has stopped acknowledging records for topic " + strconv.Quote(p.topic)))
 }
 
 // refusal explains why a record was not written.

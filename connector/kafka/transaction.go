@@ -45,6 +45,8 @@ type transactionalWriter struct {
 	// producer is nil until Recover succeeds, and after Publish fails.
 	producer *producer
 	identity producerIdentity
+	// bulk writes the rows if there is a marker. The client ends only a transaction that it has written to.
+	bulk *bulkWriter
 }
 
 type producerIdentity struct {
@@ -90,6 +92,9 @@ func (w *transactionalWriter) Recover(ctx context.Context, r connector.Recovery)
 	}
 	if w.progress == nil {
 		return r.Confirmed, nil
+	}
+	if w.bulk, err = newBulkWriter(ctx, w.sink, w.producer, w.id); err != nil {
+		return 0, err
 	}
 	return w.progress.recover(ctx, w.sink, r)
 }
@@ -176,6 +181,17 @@ func (w *transactionalWriter) transact(ctx context.Context, output []byte, other
 
 // produce sends an epoch and the other records, and waits for the acknowledgements.
 func (w *transactionalWriter) produce(ctx context.Context, blocks [][]byte, others []kgo.Record) error {
+	if w.bulk == nil {
+		return w.produceByClient(ctx, blocks, others)
+	}
+	// With the marker first, the client knows of the transaction if it is to be aborted.
+	if err := w.produceByClient(ctx, nil, others); err != nil {
+		return err
+	}
+	return w.bulk.write(ctx, w.identity, blocks)
+}
+
+func (w *transactionalWriter) produceByClient(ctx context.Context, blocks [][]byte, others []kgo.Record) error {
 	p := w.producer
 	for _, block := range blocks {
 		if err := p.send(ctx, block); err != nil {
@@ -219,6 +235,6 @@ func (w *transactionalWriter) abort() {
 func (w *transactionalWriter) Close() {
 	if w.producer != nil {
 		w.producer.close()
-		w.producer = nil
+		w.producer, w.bulk = nil, nil
 	}
 }
