@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"strconv"
 	"time"
@@ -62,6 +63,10 @@ func (w *transactionalWriter) Write(_ context.Context, b *vector.Batch) (int, er
 	if before == 0 {
 		w.open.Data = make([]byte, 0, w.expected+w.expected/8)
 		w.open.Uint(outputVersion)
+	}
+	// Append would grow a large epoch by a quarter at a time, and so copy it five times over.
+	if size := len(w.open.Data) + binary.MaxVarintLen64 + len(block); size > cap(w.open.Data) {
+		w.open.Data = append(make([]byte, 0, 2*size), w.open.Data...)
 	}
 	w.open.Bytes(block)
 	return len(w.open.Data) - before, nil
