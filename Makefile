@@ -17,11 +17,14 @@ PEER_RUNS ?= $(RUNS)
 SEED ?= 1
 BENCH_FLAGS ?=
 
+# make soak DURATION=2m
+DURATION ?= 30m
+
 # make dist VERSION=v1.0.0 PLATFORMS=linux/amd64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: dist freeze build test faults lint demo interop bench bench-serving clean
+.PHONY: dist freeze build test faults lint demo interop bench bench-serving soak clean
 
 build:
 	go build -o bin/asof ./cmd/asof
@@ -59,6 +62,10 @@ bench-serving: build
 	go build -o bin/serving ./bench/serving
 	bin/serving lookup
 	bin/serving -orders $(ORDERS) connections
+
+soak: build
+	go build -o bin/soak ./bench/soak
+	bin/soak -duration $(DURATION)
 
 # Downloads and benchmark data stay: remove .cache to be rid of those.
 clean:

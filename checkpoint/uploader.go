@@ -78,7 +78,7 @@ func (u *uploader) add(position int64, records []byte, due bool) {
 	}
 	size, delay := u.end-u.start, config.PersistDelay.Get(u.settings)
 	switch {
-	case delay == 0, size >= config.PersistSizeThreshold.Get(u.settings), u.inFlight+size > config.InFlightLimit.Get(u.settings):
+	case delay == 0, size >= config.PersistSizeThreshold.Get(u.settings), u.inFlight+size > u.inFlightLimit():
 		u.flush()
 	case u.batch == nil:
 		u.after(&u.batch, delay, u.flush)
@@ -173,7 +173,11 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (u *uploader) overLimit() bool { return u.inFlight > config.InFlightLimit.Get(u.settings) }
+func (u *uploader) inFlightLimit() int64 {
+	return min(config.InFlightLimit.Get(u.settings), u.series.config.State.Memory.Changelog())
+}
+
+func (u *uploader) overLimit() bool { return u.inFlight > u.inFlightLimit() }
 
 func (u *uploader) backlogged() bool {
 	u.mu.Lock()

@@ -77,6 +77,9 @@ func define[T any](k kind[T], defaultValue T, s setting) Key[T] {
 // Get returns the key's value in s. A list is shared, and must not be changed.
 func (k Key[T]) Get(s *Settings) T { return s.value(k.setting).(T) }
 
+// IsSet reports whether the key was given a value in s, even its default.
+func (k Key[T]) IsSet(s *Settings) bool { return s.values[k.setting] != nil }
+
 // Name returns the key as users write it.
 func (k Key[T]) Name() string { return k.setting.name }
 

@@ -32,7 +32,7 @@ var (
 	})
 	OutboxSize = define(size(1, tb), 128*mb, setting{
 		name:        "execution.outbox.max-size",
-		description: "How much unpublished output a job holds before it pauses.",
+		description: "How much unpublished output a job holds before it pauses, if state.memory-limit allows as much.",
 	})
 	DeadLetterSize = define(size(1, tb), 256*mb, setting{
 		name:        "execution.dead-letters.max-size",

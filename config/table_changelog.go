@@ -66,7 +66,7 @@ var (
 	})
 	InFlightLimit = define(size(1, tb), 100*mb, setting{
 		name: dfs + "in-flight-data-limit", flink: dfs + "upload.max-in-flight",
-		description: "The size of unfinished uploads past which the job waits.",
+		description: "The size of unfinished uploads past which the job waits, if state.memory-limit allows as much.",
 	})
 	RetryPolicy = define(choice(RetryFixed, RetryNone), RetryFixed, setting{
 		name: dfs + "retry-policy", flink: dfs + "upload.retry-policy",

@@ -8,9 +8,14 @@ var (
 		name: "state.memory-limit", reach: process, defaultText: "2/3 of the container's limit, or half of the machine's memory",
 		description: "The memory that the process aims to stay within. State that does not fit is read from disk.",
 	})
-	OperatorCacheSize = define(size(1, tb), 512*mb, setting{
+	// StateSize is 0 for no limit.
+	StateSize = define(size(0, 1024*tb), 0, setting{
+		name:        "state.max-size",
+		description: "The size on disk of a job's state at which the job fails. Zero is no limit.",
+	})
+	OperatorCacheSize = define(size(1, tb), 64*gb, setting{
 		name:        "state.operator-cache-size",
-		description: "How much of its state an aggregate, a join, a rank or a sort keeps in memory. The rest is on disk.",
+		description: "The most state that one aggregate, join, rank or sort keeps in memory, if state.memory-limit allows as much. The rest is on disk.",
 	})
 	ViewLogSize = define(size(1, tb), 1024*mb, setting{
 		name:        "state.view-log.max-size",

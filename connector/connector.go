@@ -64,6 +64,8 @@ type Env struct {
 	// limits.record-size and limits.nesting-depth.
 	MaxRecordSize int
 	MaxNesting    int
+	// BufferSize, unless it is 0, is about the most that a reader should fetch ahead, or a writer have on its way.
+	BufferSize int64
 }
 
 // Options is a table's WITH list.

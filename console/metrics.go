@@ -70,7 +70,7 @@ func metricsHandler(e *engine.Engine, log *slog.Logger) http.Handler {
 		ctx, cancel := context.WithTimeout(r.Context(), jobPatience)
 		defer cancel()
 		jobs := prometheus.NewRegistry()
-		jobs.MustRegister(reports(e.Reports(ctx)))
+		jobs.MustRegister(reports(e.Reports(ctx)), memoryParts(e.Memory()))
 		promhttp.HandlerFor(prometheus.Gatherers{process, jobs}, options).ServeHTTP(w, r)
 	})
 }
@@ -97,6 +97,22 @@ func (all reports) Collect(to chan<- prometheus.Metric) {
 		if s.flag(jobAnswering, !r.Unanswered); !r.Unanswered {
 			s.attempt(r)
 		}
+	}
+}
+
+var (
+	memoryLimit = metric{prometheus.NewDesc("asof_memory_limit_bytes", "What state.memory-limit allows.", []string{"part"}, nil), prometheus.GaugeValue}
+	memoryUsed  = metric{prometheus.NewDesc("asof_memory_used_bytes", "How much of that is in use.", []string{"part"}, nil), prometheus.GaugeValue}
+)
+
+type memoryParts []engine.MemoryPart
+
+func (memoryParts) Describe(chan<- *prometheus.Desc) {}
+
+func (all memoryParts) Collect(to chan<- prometheus.Metric) {
+	for _, p := range all {
+		sampler{to: to}.count(memoryLimit, p.Limit, p.Name)
+		sampler{to: to}.count(memoryUsed, p.Used, p.Name)
 	}
 }
 

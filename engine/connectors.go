@@ -27,6 +27,7 @@ import (
 	"github.com/asofdb/asof/connector/print"
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/state/memory"
 )
 
 var (
@@ -43,6 +44,7 @@ func connectorEnv(c Config) connector.Env {
 	return connector.Env{
 		FS: c.FS, FileRoot: c.FileRoot, Private: privatePaths(c), Stdout: &lockedWriter{w: c.Stdout}, Log: c.Log,
 		MaxRecordSize: int(config.RecordSize.Get(c.Settings)), MaxNesting: config.NestingDepth.Get(c.Settings),
+		BufferSize: memory.New(config.MemoryLimit.Get(c.Settings)).Connector(),
 	}
 }
 

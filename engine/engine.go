@@ -34,6 +34,8 @@ type Config struct {
 	// Private has more paths that SQL cannot name, such as that of the configuration file.
 	Private  []string
 	Settings *config.Settings
+	// OwnsProcess has Go's collector keep the whole process to state.memory-limit while the engine is open.
+	OwnsProcess bool
 	// Stdout is where the print connector writes.
 	Stdout io.Writer
 	Log    *slog.Logger
@@ -103,6 +105,9 @@ type Engine struct {
 // has every job go on from its checkpoint in the background.
 func Open(ctx context.Context, c Config) (*Engine, error) {
 	e := newEngine(c)
+	if c.OwnsProcess {
+		context.AfterFunc(e.alive, e.memory.Steer())
+	}
 	if err := e.open(ctx); err != nil {
 		return nil, e.secrets.Error(errors.Join(err, e.release()))
 	}
@@ -145,7 +150,7 @@ func (e *Engine) open(ctx context.Context) (err error) {
 	if e.storage, err = storage.Open(e.checkpointDir(), e.storageOptions()); err != nil {
 		return err
 	}
-	e.cache = state.NewCache(e.memory.BlockCache)
+	e.cache = state.NewCache(e.memory.BlockCache())
 	if e.tables, err = tables.Open(ctx, e.seriesConfig(checkpoint.TablesName, e.config.Settings, e.config.Log)); err != nil {
 		return err
 	}
@@ -200,7 +205,7 @@ func (e *Engine) workDir(name string) string {
 func (e *Engine) seriesConfig(name string, s *config.Settings, log *slog.Logger) checkpoint.Config {
 	return checkpoint.Config{
 		Storage: e.storage, Name: name, WorkDir: e.workDir(name), Log: log,
-		State:    state.Options{FS: e.config.FS, Cache: e.cache, Log: log},
+		State:    state.Options{FS: e.config.FS, Cache: e.cache, Memory: e.memory, Log: log},
 		Settings: s, StorageOptions: e.storageOptions(), BackupDir: filepath.Join(e.config.DataDir, "local-backup"),
 	}
 }

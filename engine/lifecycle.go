@@ -170,6 +170,9 @@ func (s *Session) wake(ctx context.Context, j *job, skip bool, w result.Writer) 
 		if set && now.state == failed && config.DeadLetterSize.Get(s.settings) > config.DeadLetterSize.Get(j.settings.Load()) {
 			a.settings[config.DeadLetterSize.Name()] = limit
 		}
+		if now.state == failed && s.raisesStateSize(j) {
+			a.settings[config.StateSize.Name()] = config.FormatSize(config.StateSize.Get(s.settings))
+		}
 		if skip {
 			a.skips = append(a.skips, at.Place)
 		}

@@ -21,7 +21,7 @@ import (
 func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(*planner.Scan) (exec.Input, error)) (spec exec.Spec, err error) {
 	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Memory: e.memory, Settings: settings, Log: e.config.Log}
 	spec.Scratch = func() (*state.Store, error) {
-		return state.OpenScratch(e.workDir("query-"+rand.Text()), state.Options{FS: e.config.FS, Cache: e.cache, Log: e.config.Log, Lookups: true})
+		return state.OpenScratch(e.workDir("query-"+rand.Text()), state.Options{FS: e.config.FS, Cache: e.cache, Memory: e.memory, Log: e.config.Log, Lookups: true})
 	}
 	for _, scan := range plan.Scans() {
 		if spec.Inputs[scan], err = input(scan); err != nil {

@@ -40,6 +40,7 @@ var systemViews = map[string]systemView{
 		rows: checkpointRows,
 	},
 	"settings": {columns: columnsOf(types.Text, "name", "value", "type", "default_value", "description"), rows: settingRows},
+	"memory":   memoryView,
 	"users":    usersView,
 	"sources":  sourcesView,
 	"dead_letters": {

@@ -67,7 +67,7 @@ func (j *Job) build() error {
 		if to, err = j.buildShare(); err != nil {
 			return err
 		}
-		if j.sink, err = newSink(to, j.writeSpec(), j.pool.window(), j.spec.Settings); err != nil {
+		if j.sink, err = newSink(to, j.writeSpec(), j.pool.window(), j.outboxLimit); err != nil {
 			return err
 		}
 		_, err = j.addOperator("", j.sink, root)

@@ -81,6 +81,7 @@ type Job struct {
 	caches      *memory.Account
 	checkpoints checkpointer
 	summary
+	size    sizeGuard
 	letters deadLetters
 	share   *share // nil outside a group
 	flushes []*flush
@@ -165,6 +166,8 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	}()
 	defer recoverInto(&err)
 	if j.series != nil {
+		j.spec.Memory.CountJobs(1)
+		defer j.spec.Memory.CountJobs(-1)
 		j.noteBeginning()
 	}
 	for _, s := range j.sources {
@@ -183,7 +186,7 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	for {
 		j.alarm = operator.Eventually
 		worked := false
-		if j.failure == nil && !j.finished {
+		if j.failure == nil && !j.finished && j.guardSize() {
 			worked, err = j.step()
 			j.fail(err)
 		}

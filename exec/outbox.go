@@ -23,7 +23,7 @@ import (
 // checkpoint, and is published unless the marker covers it, or was never
 // visible, and is computed again.
 type outbox struct {
-	limit int64
+	limit func() int64
 	// open counts the bytes of the epoch being written, and size those of all epochs.
 	open, size atomic.Int64
 	// ready wakes the publisher.
@@ -52,10 +52,10 @@ func (o *outbox) hold(n int64) {
 	o.size.Add(n)
 }
 
-func (o *outbox) full() bool { return o.size.Load() >= o.limit }
+func (o *outbox) full() bool { return o.size.Load() >= o.limit() }
 
 // filling reports whether to checkpoint early, so that publishing overlaps the next epoch.
-func (o *outbox) filling() bool { return o.open.Load() > o.limit/4 }
+func (o *outbox) filling() bool { return o.open.Load() > o.limit()/4 }
 
 func (o *outbox) state() outboxState {
 	o.mu.Lock()
@@ -110,7 +110,7 @@ func (o *outbox) await(last uint64) {
 func (o *outbox) gather(ctx context.Context, while time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, while)
 	defer cancel()
-	for s := o.state(); s.awaited <= s.published && o.size.Load() < o.limit/2; s = o.state() {
+	for s := o.state(); s.awaited <= s.published && o.size.Load() < o.limit()/2; s = o.state() {
 		select {
 		case <-o.ready:
 		case <-ctx.Done():

@@ -39,14 +39,19 @@ func (j *Job) writeSpec() connector.WriteSpec {
 	}
 }
 
-func newSink(to connector.Sink, spec connector.WriteSpec, window int, settings *config.Settings) (*sink, error) {
+// outboxLimit falls as more jobs share the memory. Any goroutine may call it.
+func (j *Job) outboxLimit() int64 {
+	return min(config.OutboxSize.Get(j.spec.Settings), j.spec.Memory.Outbox())
+}
+
+func newSink(to connector.Sink, spec connector.WriteSpec, window int, limit func() int64) (*sink, error) {
 	writer, err := to.Open(spec)
 	if err != nil {
 		return nil, err
 	}
 	return &sink{
 		writer: writer, window: window, writes: make(chan write, 2*window+1),
-		outbox: &outbox{limit: config.OutboxSize.Get(settings), ready: make(chan struct{}, 1)},
+		outbox: &outbox{limit: limit, ready: make(chan struct{}, 1)},
 	}, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/asofdb/asof/state/memory"
 )
 
 // Cache is a block cache that stores share.
@@ -18,6 +20,9 @@ type Cache struct{ pebble *pebble.Cache }
 // room beside them makes each Get read from disk.
 func NewCache(size int64) *Cache { return &Cache{pebble.NewCache(size)} }
 
+// Size returns how many bytes of blocks the cache holds.
+func (c *Cache) Size() int64 { return c.pebble.Size() }
+
 // Close frees the cache once the stores that use it are gone. None may be opened on it after.
 func (c *Cache) Close() { c.pebble.Unref() }
 
@@ -26,7 +31,9 @@ type Options struct {
 	FS vfs.FS
 	// Cache, if nil, is one of the store's own.
 	Cache *Cache
-	Log   *slog.Logger
+	// Memory, if not nil, sizes the store's buffers.
+	Memory *memory.Budget
+	Log    *slog.Logger
 	// Lookups tunes the store for Get, at a cost to writes. Without it the store
 	// is tuned for state that is written often and read only at a restart.
 	Lookups bool
@@ -51,7 +58,7 @@ func pebbleOptions(o Options, fs vfs.FS, fail func(error), probed func() bool) *
 		// Checkpoints hold Pebble's files, so the format must not move with the library.
 		FormatMajorVersion:          pebble.FormatColumnarBlocks,
 		Logger:                      logger{o.Log},
-		MemTableSize:                4 << 20,
+		MemTableSize:                uint64(o.Memory.MemTable()),
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       128, // Pebble starts at half this many overlapping tables
 		L0StopWritesThreshold:       1000,

@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// maxReplayed bounds the records that are held for Load.
-	maxReplayed = 512 << 20
 	// runLength is how many writes Load passes at once, and runBytes about the most that it copies for them.
 	runLength = 1024
 	runBytes  = 256 << 10
@@ -44,7 +42,7 @@ func (s *Store) Replay(records []byte) error {
 	if s.closed || count == 0 {
 		return nil
 	}
-	if r := s.replayed; r == nil || r.end != s.Position() || r.size > maxReplayed {
+	if r := s.replayed; r == nil || r.end != s.Position() || r.size > s.maxReplayed {
 		s.EndReplay()
 		if s.replayed = s.present(); s.replayed == nil {
 			return nil // Err says why
@@ -54,7 +52,7 @@ func (s *Store) Replay(records []byte) error {
 	if !direct {
 		s.buf, s.count = append(s.buf, records...), s.count+count
 	}
-	if direct || len(s.buf) >= segmentSize {
+	if direct || len(s.buf) >= s.segmentSize {
 		s.feedLater(func() {})
 		s.roll()
 	}

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// segmentSize is how many bytes of records are gathered before they go to Pebble.
-	segmentSize = 8 << 20
 	// smallFeed is the most that is applied on the writing goroutine for a snapshot.
 	smallFeed = 32 << 10
 	// maxBacklog is how many full segments may wait for Pebble before writes do.
@@ -37,7 +35,9 @@ type Store struct {
 	count uint32 // the records in buf[fed:]
 	start int64  // the changelog position of the first record in buf
 
-	limit int // the length of buf at which a write has more to do
+	segmentSize int // how many bytes of records are gathered before they go to Pebble
+	maxReplayed int // how many are held for Load
+	limit       int // the length of buf at which a write has more to do
 
 	log       Changelog
 	logged    int // how much of buf has been handed to it
@@ -72,7 +72,7 @@ func Open(dir string, o Options, from *Origin) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, backlog: make(chan struct{}, maxBacklog)}
+	s := &Store{db: db, backlog: make(chan struct{}, maxBacklog), segmentSize: int(o.Memory.Segment()), maxReplayed: int(o.Memory.Replay())}
 	if from != nil {
 		s.start = from.Position
 		s.applied.Store(from.Position)
@@ -186,7 +186,7 @@ func (s *Store) overflow() {
 		s.due = s.Position() + s.threshold
 		s.setLimit()
 	}
-	if len(s.buf) >= segmentSize {
+	if len(s.buf) >= s.segmentSize {
 		s.backlog <- struct{}{}
 		s.feedLater(func() { <-s.backlog })
 		s.roll()
@@ -202,7 +202,7 @@ func (s *Store) roll() {
 	}
 	s.hand(false)
 	s.start += int64(size)
-	s.reset(min(size+size/4, segmentSize+segmentSize/64))
+	s.reset(min(size+size/4, s.segmentSize+s.segmentSize/64))
 }
 
 func (s *Store) reset(room int) {
@@ -212,8 +212,8 @@ func (s *Store) reset(room int) {
 }
 
 func (s *Store) setLimit() {
-	if s.limit = segmentSize; s.log != nil {
-		s.limit = int(min(segmentSize, s.due-s.start))
+	if s.limit = s.segmentSize; s.log != nil {
+		s.limit = int(min(int64(s.segmentSize), s.due-s.start))
 	}
 }
 

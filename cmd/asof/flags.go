@@ -41,7 +41,7 @@ func (f *engineFlags) register(cmd *cobra.Command) {
 // with turns the flags into a configuration and calls work with it, under the
 // profiler if one was asked for.
 func (f *engineFlags) with(work func(engine.Config) error) (err error) {
-	cfg := engine.Config{DataDir: f.dataDir, Private: []string{f.settings.configFile}}
+	cfg := engine.Config{DataDir: f.dataDir, Private: []string{f.settings.configFile}, OwnsProcess: true}
 	if cfg.Settings, err = f.settings.load(); err != nil {
 		return usageError{err}
 	}

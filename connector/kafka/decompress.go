@@ -29,18 +29,18 @@ func limitBatches(env connector.Env) kgo.Opt {
 // decompressor implements kgo.Decompressor for one node. The first batch of a
 // fetch is always within the budget, so each fetch makes progress.
 type decompressor struct {
-	bounded kgo.Decompressor
-	spent   int
+	bounded       kgo.Decompressor
+	spent, budget int
 }
 
 func (c *cluster) newDecompressor() decompressor {
-	return decompressor{bounded: c.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}
+	return decompressor{bounded: c.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), budget: c.within(fetchBudget)}
 }
 
 var errBudgetSpent = errors.New("left for the next fetch")
 
 func (d *decompressor) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if d.spent >= fetchBudget {
+	if d.spent >= d.budget {
 		return nil, errBudgetSpent
 	}
 	data, err := d.bounded.Decompress(src, codec)

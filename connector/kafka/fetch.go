@@ -62,7 +62,7 @@ func (n *node) run() {
 func (n *node) plan() []request {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.queued >= readAhead {
+	if n.queued >= n.cluster.within(readAhead) {
 		return nil
 	}
 	var requests []request

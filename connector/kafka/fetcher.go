@@ -263,7 +263,7 @@ func (f *fetcher) dequeue() (*chunk, error) {
 	if f.turns, c.queue = f.turns[1:], c.queue[1:]; len(c.queue) > 0 {
 		f.turns = append(f.turns, c)
 	}
-	if ch.node.queued -= ch.size; ch.node.queued < readAhead {
+	if ch.node.queued -= ch.size; ch.node.queued < f.cluster.within(readAhead) {
 		signal(ch.node.wake)
 	}
 	return ch, nil

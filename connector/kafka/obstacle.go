@@ -46,7 +46,7 @@ func (f *fetcher) explainEnd(id partitionID, end *connector.End) {
 	if o.err == nil || o.offset != c.position.Offset || len(c.queue) > 0 || time.Since(o.since) < obstacleAge {
 		return
 	}
-	if n := f.nodes[c.leader.node]; n != nil && n.queued >= readAhead {
+	if n := f.nodes[c.leader.node]; n != nil && n.queued >= f.cluster.within(readAhead) {
 		return // Nothing is being fetched, so the obstacle may be gone.
 	}
 	if errors.Is(o.err, errUncommitted) {

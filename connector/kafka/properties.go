@@ -42,7 +42,7 @@ type properties struct {
 	partitionFetchMax         int64
 	fetchWaitMillis           int64
 	maxRequest, batchSize     int64
-	bufferMemory              int64
+	bufferMemory, room        int64
 	lingerMillis              int64
 	txnTimeoutMillis          int64
 	patience, producePatience time.Duration

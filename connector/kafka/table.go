@@ -56,6 +56,7 @@ func newTable(def connector.Table, env connector.Env, upsert bool, formats forma
 	if t.properties, err = parseProperties(def.Options); err != nil {
 		return nil, err
 	}
+	t.fitBuffers(def.Options, env.BufferSize)
 	if t.security, err = t.parseSecurity(); err != nil {
 		return nil, err
 	}

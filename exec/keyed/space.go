@@ -15,6 +15,7 @@ import (
 
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // ErrBadState is the error for stored bytes that are not what was written.
@@ -27,7 +28,9 @@ type Config struct {
 	Durable bool
 	// Prefix starts all of its keys in the store.
 	Prefix []byte
+	// Memory is the most that it keeps in memory, and Share, if not nil, may allow it less.
 	Memory int64
+	Share  *memory.Share
 	// TTL is the age at which the keys of an Expiring table are given up, or 0.
 	TTL time.Duration
 }
@@ -61,14 +64,20 @@ func (s *Space) Begin(wall int64) error {
 		t.measure()
 		t.keys.compact(t.entries)
 	}
-	if s.Stats().Bytes > s.config.Memory {
-		for s.needStore() && s.Stats().Bytes > s.config.Memory/2 {
+	if allowed := s.allowed(); s.Stats().Bytes > allowed {
+		for s.needStore() && s.Stats().Bytes > allowed/2 {
 			for _, t := range s.tables {
 				t.evictOlderHalf()
 			}
 		}
+		s.config.Share.Hold(s.Stats().Bytes)
 	}
 	return s.err
+}
+
+// allowed tells the process's budget what the Space holds, and returns how much it may.
+func (s *Space) allowed() int64 {
+	return min(s.config.Memory, max(s.config.Share.Hold(s.Stats().Bytes), memory.WorthSpilling))
 }
 
 // open loads a job's state, as far as it fills three quarters of the memory.
@@ -80,7 +89,7 @@ func (s *Space) open() {
 		t.open()
 	}
 	const run = 256
-	for more := true; more && s.err == nil && s.Stats().Bytes < s.config.Memory/4*3; {
+	for more := true; more && s.err == nil && s.Stats().Bytes < s.allowed()/4*3; {
 		more = false
 		for _, t := range s.tables {
 			t.warm(run)

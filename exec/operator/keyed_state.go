@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/asofdb/asof/exec/keyed"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // Stateful is an operator that can say how much it keeps.
@@ -16,7 +17,10 @@ type KeyedState struct{ space *keyed.Space }
 
 // NewKeyedState returns the state of the operator with an id.
 func NewKeyedState(id string, env Env) KeyedState {
-	return KeyedState{keyed.NewSpace(keyed.Config{Store: env.Store, Durable: env.Durable, Prefix: Keyspace(id), Memory: env.Memory, TTL: env.TTL})}
+	return KeyedState{keyed.NewSpace(keyed.Config{
+		Store: env.Store, Durable: env.Durable, Prefix: Keyspace(id), TTL: env.TTL,
+		Memory: env.Memory, Share: env.Account.Share(memory.OnHeap),
+	})}
 }
 
 // WriteBack implements Caching.

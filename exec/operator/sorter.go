@@ -11,6 +11,7 @@ import (
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
+	"github.com/asofdb/asof/state/memory"
 )
 
 // storedRows returns a vector of b's that has the stored form of each row of columns.
@@ -55,6 +56,9 @@ type sorter struct {
 	arena   []byte
 	size    int64
 	arrived uint64
+	// allowed is what share said when arena was made.
+	share   *memory.Share
+	allowed int64
 
 	store *state.Store
 	// prefix is that of the keys in the store, and cursor where reading them goes on.
@@ -92,6 +96,10 @@ func (s *sorter) add(key, row []byte) error {
 	size := len(key) + arrivalSize + len(row)
 	if size > cap(s.arena) {
 		s.arena = make([]byte, 0, max(size, min(int(s.size), arenaSize)))
+		if s.share == nil {
+			s.share = s.env.Account.Share(memory.OnHeap)
+		}
+		s.allowed = min(s.env.Memory, max(s.share.Hold(s.size), memory.WorthSpilling))
 	}
 	r := sortedRow{data: append(binary.BigEndian.AppendUint64(append(s.arena, key...), s.arrived), row...), split: size - len(row)}
 	var head [16]byte
@@ -101,7 +109,7 @@ func (s *sorter) add(key, row []byte) error {
 	if s.top >= 0 && int64(len(s.rows)-s.env.BatchSize)/2 > s.top {
 		s.trim()
 	}
-	if s.size > s.env.Memory {
+	if s.size > s.allowed {
 		return s.spill()
 	}
 	return nil
@@ -140,6 +148,7 @@ func (s *sorter) spill() (err error) {
 		s.store.Set(s.arena, r.data[r.split:])
 	}
 	s.rows, s.size, s.cursor = nil, 0, s.prefix
+	s.share.Hold(0)
 	return nil
 }
 

@@ -4,17 +4,21 @@ package memory
 
 import (
 	"math"
+	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 )
 
-// Budget is the memory of one process. It is safe for concurrent use.
+// Budget is the memory of one process. It is safe for concurrent use. A nil
+// Budget gives accounts with no limit, and buffers of their full sizes.
 //
 // A cache may take whatever the others leave of the pool. Once that is full,
 // those that hold least keep what they have and the rest get equal parts. A cache
 // gives memory back only on its own goroutine, so the pool can be overdrawn until
 // the holders of too much, who are woken, have had their turn.
 type Budget struct {
-	Sizes
+	limit, pool int64
+	jobs        atomic.Int64
 
 	mu sync.Mutex
 	// holders are the shares that hold anything.
@@ -24,12 +28,14 @@ type Budget struct {
 }
 
 // New returns a budget that divides limit bytes.
-func New(limit int64) *Budget { return &Budget{Sizes: Divide(limit), holders: map[*Share]struct{}{}} }
+func New(limit int64) *Budget {
+	return &Budget{limit: limit, pool: max(limit-base, 0) / 2, holders: map[*Share]struct{}{}}
+}
 
 // WithCaches returns a budget whose caches share pool bytes, and whose buffers have their full sizes.
 func WithCaches(pool int64) *Budget {
 	b := New(math.MaxInt64)
-	b.Caches = pool
+	b.pool = pool
 	return b
 }
 
@@ -49,6 +55,13 @@ func (b *Budget) Held(p Place) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.held[p]
+}
+
+// Used returns how much memory the process has from the system, apart from its program.
+func (b *Budget) Used() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) + b.Held(OffHeap)
 }
 
 // Account is the shares of one job or query. A nil Account has no limit.
@@ -123,7 +136,7 @@ func (s *Share) Hold(bytes int64) (allowed int64) {
 		delete(b.holders, s)
 	}
 	allowed = b.level(s)
-	if grew && b.held[OnHeap]+b.held[OffHeap] > b.Caches {
+	if grew && b.held[OnHeap]+b.held[OffHeap] > b.pool {
 		for other := range b.holders {
 			if other != s && other.held > allowed && other.account.wake != nil {
 				other.account.wake()
@@ -136,7 +149,7 @@ func (s *Share) Hold(bytes int64) (allowed int64) {
 // level returns the most that s can have, if no other share is left with more than that.
 func (b *Budget) level(s *Share) (level int64) {
 	for {
-		left, among := b.Caches, int64(1)
+		left, among := b.pool, int64(1)
 		for other := range b.holders {
 			switch {
 			case other == s:

@@ -44,3 +44,13 @@ func TestNoBudgetIsNoLimit(t *testing.T) {
 	assert.Zero(t, account.Held())
 	account.Close()
 }
+
+func TestJobsShareTheRoomForBuffers(t *testing.T) {
+	b := New(512 * mb)
+	assert.EqualValues(t, 64*mb, b.Outbox())
+	b.CountJobs(4)
+	assert.EqualValues(t, 16*mb, b.Outbox())
+	assert.EqualValues(t, 8*mb, b.Changelog())
+	b.CountJobs(1000)
+	assert.EqualValues(t, mb, b.Outbox(), "each has enough to go on")
+}

@@ -27,7 +27,7 @@ func (b *Budget) Steer() (stop func()) {
 	if debug.SetMemoryLimit(-1) != math.MaxInt64 {
 		return func() {}
 	}
-	s := &steering{limit: b.Limit}
+	s := &steering{limit: b.limit}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.steered = s
