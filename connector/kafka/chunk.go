@@ -93,8 +93,12 @@ func newChunks(id partitionID, position connector.Partition, records []*kgo.Reco
 	return chunks
 }
 
+func (c *chunk) reserve(records int) {
+	c.records, c.stamps = slices.Grow(c.records, records), slices.Grow(c.stamps, records)
+}
+
 func (c *chunk) fill(records []*kgo.Record) {
-	c.records, c.stamps = slices.Grow(c.records, len(records)), slices.Grow(c.stamps, len(records))
+	c.reserve(len(records))
 	for _, r := range records {
 		if len(r.Headers) > 0 {
 			c.addHeaders(r.Headers)

@@ -114,6 +114,7 @@ func (p *plainBatches) readRecords(batch *kmsg.RecordBatch) bool {
 				c.after.Offset = s.offset
 			}
 			c = newChunk(p.id, p.position)
+			c.reserve(min(p.batchSize, int(batch.NumRecords), len(data)+1))
 			p.chunks = append(p.chunks, c)
 		}
 		if len(headers) > 0 {

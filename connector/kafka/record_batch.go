@@ -57,6 +57,9 @@ func (b *recordBatch) add(r *kgo.Record, limit int) int {
 	if len(b.data)+size > limit {
 		return 0
 	}
+	if len(b.data)+size > cap(b.data) {
+		b.data = append(make([]byte, 0, min(2*(len(b.data)+size), limit)), b.data...)
+	}
 	data := append(binary.AppendVarint(b.data, int64(length)), 0) // no attributes
 	data = binary.AppendVarint(binary.AppendVarint(data, delta), int64(b.count))
 	data = binary.AppendVarint(appendField(appendField(data, r.Key), r.Value), int64(len(r.Headers)))

@@ -85,6 +85,19 @@ func wideRecords() (format.Spec, []format.Record) {
 	return Spec(columns...), Records(values...)
 }
 
+func TestManyFieldsInAnyOrderReachTheirColumns(t *testing.T) {
+	spec, records := wideRecords()
+	b := new(vector.Batch)
+	newDecoder(t, spec).Decode(records[:200], b)
+	e, err := json.Format.NewEncoder(spec)
+	require.NoError(t, err)
+	require.Equal(t, 200, b.Len)
+	written := e.Encode(b, b.Cols, "")
+	for row := range b.Len {
+		require.JSONEq(t, string(records[row].Value), string(written.Bytes(row)))
+	}
+}
+
 func BenchmarkEncode(b *testing.B) {
 	in, out := new(vector.Batch), new(vector.Batch)
 	newDecoder(b, orders).Decode(orderRecords(false), in)
