@@ -20,16 +20,18 @@ func Lineage(n Node) string {
 }
 
 // Fingerprint describes what the state of a relational node depends on: what it does, the
-// columns of its inputs, and the lineage of those that can take rows back.
+// columns of its inputs and their definitions, and the lineage of those that can take rows back.
 //
 // Checkpoints store it, and a restore refuses another. So the words of EXPLAIN that go
-// into it or into a Lineage are a stored format, which sqltests/upgrade holds still.
+// into it, a Lineage or Definitions are a stored format, which sqltests/upgrade holds still.
 func Fingerprint(n Node) string {
 	title, details := describeRelational(n)
 	parts := append([]string{title}, details...)
 	for _, input := range n.Inputs() {
 		if parts = append(parts, "input: "+input.Props().Schema()); input.Props().Stream != types.AppendOnly {
 			parts = append(parts, Lineage(input))
+		} else {
+			parts = append(parts, "defined as "+commas(Definitions(input)))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -3,6 +3,7 @@ package operator
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/asofdb/asof/checkpoint/codec"
 	"github.com/asofdb/asof/exec/keyed"
@@ -102,12 +103,13 @@ func (a *aggregate) Fingerprint() string {
 	if a.plan.Emit == planner.EmitOnClose {
 		text += fmt.Sprintf(", closed by column %d", slices.Index(a.plan.Keys, a.plan.Close.Column)+1)
 	}
-	return text + lineageIfRetracting(a.plan.Input)
+	return text + origin(a.plan, a.plan.Input)
 }
 
-func lineageIfRetracting(input planner.Node) string {
+// origin says what the columns of a node stand for, and if its input can take rows back, which rows those are.
+func origin(node, input planner.Node) string {
 	if input.Props().Stream == types.AppendOnly {
-		return ""
+		return ", defined as " + strings.Join(planner.Definitions(node), ", ")
 	}
 	return ", of the changing rows of\n" + planner.Lineage(input)
 }

@@ -96,10 +96,11 @@ func (f *firstRows) Close() { f.queue.Release() }
 // Fingerprint implements Checkpointed. The rest of a row is not kept, so a job may be replaced by one that reads more of it.
 func (f *firstRows) Fingerprint() string {
 	var key planner.Properties
+	all, definitions := planner.Definitions(f.plan), ""
 	for _, c := range f.plan.Partition {
-		key.Columns = append(key.Columns, f.plan.Columns[c])
+		key.Columns, definitions = append(key.Columns, f.plan.Columns[c]), definitions+" "+all[c]
 	}
-	return "the first row of each " + key.Schema()
+	return "the first row of each " + key.Schema() + ", defined as" + definitions
 }
 
 // Save implements Checkpointed.

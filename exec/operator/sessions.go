@@ -132,7 +132,7 @@ func (s *sessions) Fingerprint() string {
 		how = "given as they close"
 	}
 	return fmt.Sprintf("sessions of the rows %s by column %d, in partitions by %v, with gaps up to %d ms, %s%s",
-		s.plan.Input.Props().Schema(), s.plan.Time, s.plan.Partition, s.plan.Gap/1000, how, lineageIfRetracting(s.plan.Input))
+		s.plan.Input.Props().Schema(), s.plan.Time, s.plan.Partition, s.plan.Gap/1000, how, origin(s.plan.Input, s.plan.Input))
 }
 
 const sessionsFormat = 1
