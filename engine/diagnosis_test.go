@@ -273,3 +273,13 @@ func TestDiagnosesAPoisonedRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestCountsTheFactsThatWaitInAUnion(t *testing.T) {
+	p := newPatient(t)
+	p.define("forever", "dead-letter")
+	p.run(`SET 'execution.batch-size' = '1'; SET 'parallelism.default' = '1'; SET 'execution.checkpointing.interval' = '1 h';
+		INSERT INTO enriched SELECT o.customer, c.tier FROM (SELECT * FROM orders UNION ALL SELECT * FROM orders) o
+		JOIN customers FOR SYSTEM_TIME AS OF o.at c ON o.customer = c.id; FLUSH`)
+	p.orders(0, 60)
+	p.until("t t", "SELECT j.waiting > q.waiting, j.read = j.waiting FROM asof.jobs j, asof.joins q WHERE q.waiting >= 4")
+}

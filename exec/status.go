@@ -61,7 +61,12 @@ func (j *Job) status() Status {
 		if join, ok := s.op.(*operator.TemporalJoin); ok {
 			stats := join.Stats()
 			status.Joins, status.Waiting = append(status.Joins, stats), status.Waiting+stats.Waiting
-		} else if stateful, ok := s.op.(operator.Stateful); ok {
+			continue
+		}
+		if !s.ofDimension {
+			status.Waiting += s.status.Waiting
+		}
+		if stateful, ok := s.op.(operator.Stateful); ok {
 			size := stateful.StateSize()
 			status.StateKeys, status.StateBytes = status.StateKeys+size.Keys, status.StateBytes+size.Bytes
 		}

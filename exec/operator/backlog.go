@@ -25,7 +25,11 @@ func (q Backlog) Status(in Inputs) Status {
 		return Status{Ended: !slices.ContainsFunc(in.Ports, func(p Progress) bool { return !p.Ended })}
 	}
 	oldest := slices.MinFunc(q, func(a, b *Batch) int { return int(a.Seen - b.Seen) })
-	return Status{Full: true, Unsaved: true, Oldest: oldest.Seen}
+	status := Status{Full: true, Unsaved: true, Oldest: oldest.Seen}
+	for _, b := range q {
+		status.Waiting += int64(b.Len)
+	}
+	return status
 }
 
 // Release ends the use of the batches.
