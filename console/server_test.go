@@ -126,3 +126,15 @@ func TestConnectionsBeyondTheLimitAreClosed(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(reply), http.StatusText(http.StatusOK))
 }
+
+func TestTheHealthCheckFailsOnceAnotherProcessHasTakenOver(t *testing.T) {
+	checkpoints := t.TempDir()
+	f := serve(t, "execution.checkpointing.dir="+checkpoints)
+	require.Equal(t, http.StatusOK, f.ask("GET /healthz").status)
+	successor := serve(t, "execution.checkpointing.dir="+checkpoints)
+	require.Error(t, f.session.Execute(t.Context(), "CREATE TABLE t (n INT)", discard{}))
+	a := f.ask("GET /healthz")
+	require.Equal(t, http.StatusServiceUnavailable, a.status)
+	require.Equal(t, "stopping\n", a.body)
+	require.Equal(t, http.StatusOK, successor.ask("GET /healthz").status)
+}
