@@ -145,6 +145,12 @@ type Watermarked interface {
 	Watermark() int64
 }
 
+// Committed is implemented by the chunks of a source that has each commit whole before it gives any of it.
+type Committed interface {
+	// InCommit reports whether the chunk ends inside a commit, whose rest Read gives without waiting.
+	InCommit() bool
+}
+
 // Snapshotting is implemented by a source whose producer may still be copying
 // a table into it, so that its end says nothing of the table's. A dimension on
 // such a source is not current while it is empty or in the middle of a snapshot.

@@ -24,8 +24,8 @@ type cut struct {
 	system  map[string]func() ([][]byte, error)
 }
 
-func (s *Session) newCut(c *catalog, plan *planner.Plan, stored tables.Readable) *cut {
-	return &cut{session: s, catalog: c, scans: plan.Scans(), tables: stored.Cut(), views: map[*job]*state.Snapshot{}, system: map[string]func() ([][]byte, error){}}
+func (s *Session) newCut(c *catalog, scans []*planner.Scan, stored tables.Readable) *cut {
+	return &cut{session: s, catalog: c, scans: scans, tables: stored.Cut(), views: map[*job]*state.Snapshot{}, system: map[string]func() ([][]byte, error){}}
 }
 
 // take fixes the moment. Facts are cut before dimensions, and a view is a

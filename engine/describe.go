@@ -23,7 +23,7 @@ func (s *Session) describe(ctx context.Context, stmt sql.Statement) ([]types.Col
 		if err := s.permit(n); err != nil {
 			return nil, err
 		}
-		plan, err := s.plan(c, n)
+		plan, err := s.planToDescribe(c, stmt)
 		if err != nil || plan.Target != nil {
 			return nil, err
 		}
@@ -69,6 +69,20 @@ func (s *Session) describe(ctx context.Context, stmt sql.Statement) ([]types.Col
 		return d.columns, nil
 	}
 	return nil, nil
+}
+
+func (s *Session) planToDescribe(c *catalog, stmt sql.Statement) (*planner.Plan, error) {
+	if known := s.findLookup(c, stmt); known != nil {
+		for i, arg := range stmt.Arguments {
+			arg.Type = known.arguments[i]
+		}
+		return known.plan, nil
+	}
+	stmt, err := s.parsed(stmt)
+	if err != nil {
+		return nil, err
+	}
+	return s.planAndKeep(c, stmt)
 }
 
 // takesParameters is false for the statements whose text is kept, and planned again after a restart.

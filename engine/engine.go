@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/asofdb/asof/checkpoint/storage"
 	"github.com/asofdb/asof/config"
 	"github.com/asofdb/asof/engine/tables"
+	"github.com/asofdb/asof/exec"
 	"github.com/asofdb/asof/sql/secret"
 	"github.com/asofdb/asof/sql/sqlerr"
 	"github.com/asofdb/asof/state"
@@ -85,6 +87,8 @@ type Engine struct {
 	secrets *secret.Set
 
 	catalog atomic.Pointer[catalog]
+	lookups lookupCache
+	turns   *exec.Turns
 	// ddl is held, by sending on it, to change the catalog or a job's lifecycle.
 	ddl     chan struct{}
 	stopped atomic.Bool
@@ -126,6 +130,7 @@ func newEngine(c Config) *Engine {
 	e := &Engine{config: c.withDefaults(), ddl: make(chan struct{}, 1), compactions: make(chan struct{}, 1)}
 	e.halted, e.secrets = make(chan struct{}), new(secret.Set)
 	e.memory = cmp.Or(c.Memory, memory.New(config.MemoryLimit.Get(e.config.Settings)))
+	e.turns = exec.NewTurns(runtime.GOMAXPROCS(0))
 	e.config.Log = e.secrets.Logger(e.config.Log)
 	e.alive, e.end = context.WithCancelCause(context.Background())
 	e.catalog.Store(&catalog{env: connectorEnv(e.config), secrets: e.secrets})

@@ -42,7 +42,8 @@ type job struct {
 	catalog *catalog
 	reads   []*object
 	// feed is for the readers of a materialized view.
-	feed view.Feed
+	feed    view.Feed
+	listing viewListing
 
 	// stopAsked ends the supervisor after a last checkpoint, and cancel at once.
 	stopAsked, cancel context.CancelFunc

@@ -13,7 +13,7 @@ import (
 )
 
 // prepared is a statement that has been parsed, and whose types are settled.
-// It is planned each time that it runs. Its AST is nil if its text was empty.
+// Unless it is a lookup, it is planned each time that it runs. Its AST is nil if its text was empty.
 type prepared struct {
 	result.Statement
 	parsed sql.Statement
@@ -47,7 +47,7 @@ func (s *Session) Prepare(ctx context.Context, name, text string, oids []uint32)
 }
 
 func (s *Session) prepare(ctx context.Context, text string, oids []uint32) (*prepared, error) {
-	statements, err := s.parse(text)
+	statements, err := s.read(text)
 	p := &prepared{Statement: result.Statement{Text: text}}
 	switch {
 	case err != nil:

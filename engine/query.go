@@ -14,12 +14,13 @@ import (
 	"github.com/asofdb/asof/planner"
 	"github.com/asofdb/asof/sql/ast"
 	"github.com/asofdb/asof/sql/sqlerr"
+	"github.com/asofdb/asof/sql/types"
 	"github.com/asofdb/asof/state"
 )
 
 // spec binds a plan to its sources, and to its sink if its target has a connector.
 func (e *Engine) spec(plan *planner.Plan, settings *config.Settings, input func(*planner.Scan) (exec.Input, error)) (spec exec.Spec, err error) {
-	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Memory: e.memory, Settings: settings, Log: e.config.Log}
+	spec = exec.Spec{Plan: plan, Inputs: map[*planner.Scan]exec.Input{}, Memory: e.memory, Settings: settings, Turns: e.turns, Log: e.config.Log}
 	spec.Scratch = func() (*state.Store, error) {
 		return state.OpenScratch(e.workDir("query-"+rand.Text()), state.Options{FS: e.config.FS, Cache: e.cache, Memory: e.memory, Log: e.config.Log, Lookups: true})
 	}
@@ -42,11 +43,12 @@ func (e *Engine) connectorInput(t *planner.Table) (exec.Input, error) {
 
 // query runs a one-off plan.
 func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, stored tables.Readable, rows func(*vector.Batch) error) (int64, error) {
-	cut := s.newCut(c, plan, stored)
+	cut := s.newCut(c, plan.Scans(), stored)
 	defer cut.release()
-	if s.measured == nil {
-		if n, ran, err := cut.pointQuery(ctx, plan, rows); ran {
-			return n, err
+	if p := compilePoint(plan, nil); p != nil && s.measured == nil {
+		if key, ok := p.key(nil); ok {
+			defer key.Release()
+			return p.run(ctx, cut, key, nil, rows)
 		}
 	}
 	spec, err := s.engine.spec(plan, s.settings, func(scan *planner.Scan) (exec.Input, error) { return cut.input(ctx, scan) })
@@ -60,10 +62,7 @@ func (s *Session) query(ctx context.Context, c *catalog, plan *planner.Plan, sto
 // runOnce runs a SELECT, INSERT, UPDATE or DELETE that starts no job.
 func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, plan *planner.Plan, w result.Writer) (err error) {
 	notify(w, c.notices(plan)...)
-	if err := s.refuseStaleViews(c, plan); err != nil {
-		return err
-	}
-	if err := s.readOwnWrites(ctx, c, plan, w); err != nil {
+	if err := s.awaitViews(ctx, c, plan, w); err != nil {
 		return err
 	}
 	var tag string
@@ -71,7 +70,9 @@ func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, p
 	switch stmt.(type) {
 	case *ast.Select:
 		tag = "SELECT"
-		n, err = s.selectRows(ctx, c, plan, w)
+		n, err = selectRows(resultColumns(plan), w, func(rows func(*vector.Batch) error) (int64, error) {
+			return s.query(ctx, c, plan, s.stored(), rows)
+		})
 	case *ast.Insert:
 		tag = "INSERT 0"
 		n, err = s.insert(ctx, c, plan)
@@ -95,17 +96,25 @@ func (s *Session) runOnce(ctx context.Context, c *catalog, stmt ast.Statement, p
 	return w.Complete(fmt.Sprint(tag, " ", n))
 }
 
+// awaitViews returns once the views in a plan have the session's writes.
+func (s *Session) awaitViews(ctx context.Context, c *catalog, plan *planner.Plan, w result.Writer) error {
+	if err := s.refuseStaleViews(c, plan); err != nil {
+		return err
+	}
+	return s.readOwnWrites(ctx, c, plan, w)
+}
+
 // selectRows describes the result with its first rows, so that a query which fails at once gives only its error.
-func (s *Session) selectRows(ctx context.Context, c *catalog, plan *planner.Plan, w result.Writer) (int64, error) {
+func selectRows(columns []types.Column, w result.Writer, query func(rows func(*vector.Batch) error) (int64, error)) (int64, error) {
 	described := false
 	describe := func() error {
 		if described {
 			return nil
 		}
 		described = true
-		return w.Columns(resultColumns(plan))
+		return w.Columns(columns)
 	}
-	n, err := s.query(ctx, c, plan, s.stored(), func(b *vector.Batch) error {
+	n, err := query(func(b *vector.Batch) error {
 		if err := describe(); err != nil {
 			return err
 		}

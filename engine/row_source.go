@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -55,19 +54,18 @@ func (s *rowSource) Open(spec connector.ReadSpec, _ []connector.Partition) (conn
 
 func (s *rowSource) produce(ctx context.Context) error {
 	const chunkSize = 1 << 20
-	chunk, size := &rowChunk{source: s}, 0
+	chunk := &rowChunk{source: s}
 	send := func() error {
 		select {
 		case s.chunks <- chunk:
-			chunk, size = &rowChunk{source: s, first: chunk.After().Offset}, 0
+			chunk = &rowChunk{source: s, first: chunk.After().Offset}
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 	err := s.scan(ctx, func(row []byte) error {
-		chunk.rows, size = append(chunk.rows, bytes.Clone(row)), size+len(row)
-		if len(chunk.rows) < s.spec.BatchSize && size < chunkSize {
+		if chunk.add(row); chunk.Len() < s.spec.BatchSize && chunk.size < chunkSize {
 			return nil
 		}
 		return send()
@@ -112,6 +110,17 @@ type rowChunk struct {
 	first  int64
 	rows   [][]byte
 	last   bool
+	// size is that of the rows, and room is where the next are copied.
+	size int
+	room []byte
+}
+
+func (c *rowChunk) add(row []byte) {
+	if len(row) > cap(c.room) {
+		c.room = make([]byte, 0, max(len(row), min(c.size, 16<<10)))
+	}
+	copied := append(c.room, row...)
+	c.rows, c.room, c.size = append(c.rows, copied[:len(row):len(row)]), copied[len(row):], c.size+len(row)
 }
 
 func (c *rowChunk) After() connector.Partition {

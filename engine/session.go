@@ -54,7 +54,7 @@ func (e *Engine) NewSession() *Session {
 // Execute runs the statements of text in order, until one fails. Outside a
 // transaction, each commits on its own. Positions in an error are in text.
 func (s *Session) Execute(ctx context.Context, text string, w result.Writer) error {
-	statements, err := s.parse(text)
+	statements, err := s.read(text)
 	if err != nil {
 		s.setFailed = true
 		s.Fail(w)
@@ -70,9 +70,11 @@ func (s *Session) Execute(ctx context.Context, text string, w result.Writer) err
 }
 
 func (s *Session) parse(text string) ([]sql.Statement, error) {
-	return sql.Parse(text, sql.Limits{
-		StatementSize: int(config.StatementSize.Get(s.settings)), Nesting: config.NestingDepth.Get(s.settings),
-	})
+	return sql.Parse(text, s.limits())
+}
+
+func (s *Session) limits() sql.Limits {
+	return sql.Limits{StatementSize: int(config.StatementSize.Get(s.settings)), Nesting: config.NestingDepth.Get(s.settings)}
 }
 
 func each(statements []sql.Statement, run func(sql.Statement) error) error {
@@ -116,11 +118,21 @@ func (s *Session) execute(ctx context.Context, stmt sql.Statement, w result.Writ
 	if err := cmp.Or(context.Cause(ctx), s.engine.Err(), s.refuseIfFailed(stmt.AST), s.permit(stmt.AST)); err != nil {
 		return err
 	}
+	c := s.engine.catalog.Load()
+	known := s.findLookup(c, stmt)
+	if known != nil && s.openSet == nil {
+		if ran, err := s.lookUp(ctx, c, known, stmt, w); ran {
+			return err
+		}
+	}
+	stmt, err := s.parsed(stmt)
+	if err != nil {
+		return err
+	}
 	if set, ok := stmt.AST.(*ast.StatementSet); s.openSet != nil || ok && set.Open {
 		return s.gather(ctx, stmt, w)
 	}
-	c := s.engine.catalog.Load()
-	plan, err := s.plan(c, stmt.AST)
+	plan, err := s.planAndKeep(c, stmt)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ type checkpointer struct {
 	// the next should not wait for the interval.
 	dirty, urgent bool
 	writing       bool
-	// clearing is set while a checkpoint is due, and no source is read so that the rows inside can leave.
+	// clearing is set while a checkpoint is due, and no source is read, but to the
+	// end of a commit, so that the rows inside can leave.
 	clearing bool
 	// The next is due after the interval, and even if urgent not before earliest.
 	due, earliest operator.Moment
@@ -60,7 +61,7 @@ func (j *Job) considerCheckpoint() {
 		return
 	}
 	// A LIMIT can finish a job whose earlier stages still hold rows.
-	c.clearing = !j.finished && slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved })
+	c.clearing = !j.finished && slices.ContainsFunc(j.stages, func(s *stage) bool { return s.status.Unsaved || j.cutsCommit(s) })
 	if c.clearing != wasClearing {
 		j.wakeAt(now)
 	}
@@ -84,6 +85,21 @@ func (j *Job) considerCheckpoint() {
 		err := protect(func() error { return j.commit(ctx, cut) })
 		return j.call(ctx, func() { j.completeCheckpoint(cut, err) })
 	})
+}
+
+// cutsCommit reports whether a checkpoint would show a view's readers part of a commit
+// of the source at a stage. It is not put off for a sink, whose outbox only a checkpoint
+// empties, nor for the facts of a temporal join, which may be held for good.
+func (j *Job) cutsCommit(s *stage) bool {
+	if j.view == nil || s.source == nil || !s.source.inCommit {
+		return false
+	}
+	for ; s != nil; s = s.next {
+		if _, holds := s.op.(*operator.TemporalJoin); holds {
+			return false
+		}
+	}
+	return true
 }
 
 // writeBack has the operators put in the store what a checkpoint must hold.

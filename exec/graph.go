@@ -72,7 +72,7 @@ func (j *Job) build() error {
 		}
 		_, err = j.addOperator("", j.sink, root)
 	case j.spec.Rows != nil:
-		_, err = j.addOperator("", rows{emit: j.spec.Rows}, root)
+		_, err = j.addOperator("", rows{emit: j.spec.Rows, turn: &j.turn}, root)
 	default:
 		if j.view, err = view.NewWriter(j.spec.Plan.Root.Props(), j.store, j.run, j.spec.Feed, config.ViewLogSize.Get(j.spec.Settings)); err != nil {
 			return err
@@ -247,6 +247,7 @@ func (j *Job) close() {
 type rows struct {
 	operator.Passive
 	emit func(*vector.Batch) error
+	turn *turn
 }
 
 func (r rows) Push(_ int, b *operator.Batch) error {
@@ -254,5 +255,6 @@ func (r rows) Push(_ int, b *operator.Batch) error {
 	if b.Len == 0 {
 		return nil
 	}
+	r.turn.give()
 	return r.emit(&b.Batch)
 }

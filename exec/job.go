@@ -39,6 +39,8 @@ type Spec struct {
 	Cut func(context.Context) error
 	// Measured, if set, is where Query leaves what each node has done.
 	Measured *Detail
+	// Turns, if set, is where a one-off plan queues for the processors, and a job says that it needs them.
+	Turns *Turns
 	// Scratch opens a throw-away store, if a one-off plan turns out to need one.
 	Scratch func() (*state.Store, error)
 	// Skips are records that the user has asked to get past.
@@ -75,6 +77,7 @@ type Job struct {
 	spec Spec
 	graph
 	pool        pool
+	turn        turn
 	run         string
 	series      *checkpoint.Series // nil for a one-off plan
 	store       *state.Store
@@ -131,6 +134,8 @@ func newJob(spec Spec, series *checkpoint.Series) *Job {
 	}
 	if series != nil {
 		j.store = series.State()
+	} else {
+		j.turn.turns = spec.Turns
 	}
 	return j
 }
@@ -152,6 +157,7 @@ func Query(ctx context.Context, spec Spec) (int64, error) {
 func (j *Job) Run(ctx context.Context) (err error) {
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
 	defer func() {
+		j.turn.give()
 		j.cancel(ErrStopped)
 		j.tasks.Wait()
 		if j.share != nil {
@@ -170,6 +176,11 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		defer j.spec.Memory.CountJobs(-1)
 		j.noteBeginning()
 	}
+	if !j.waitsOutside() {
+		if err := j.turn.take(j.ctx); err != nil {
+			return err
+		}
+	}
 	for _, s := range j.sources {
 		if err := s.start(j); err != nil {
 			return err
@@ -187,6 +198,9 @@ func (j *Job) Run(ctx context.Context) (err error) {
 		j.alarm = operator.Eventually
 		worked := false
 		if j.failure == nil && !j.finished && j.guardSize() {
+			if err := j.turn.take(j.ctx); err != nil {
+				return err
+			}
 			worked, err = j.step()
 			j.fail(err)
 		}
@@ -207,6 +221,9 @@ func (j *Job) Discard() { j.close() }
 // wait serves the mailbox, and sleeps first unless there is more to do.
 func (j *Job) wait(timer *time.Timer, busy bool) error {
 	if now := operator.Now(); !busy && j.alarm > now {
+		if j.turn.from != nil && (j.alarm != operator.Eventually || j.waitsOutside()) {
+			j.turn.give()
+		}
 		timer.Reset(time.Duration(j.alarm - now))
 		select {
 		case call := <-j.mailbox:

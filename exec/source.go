@@ -47,6 +47,8 @@ type source struct {
 	prompted operator.Moment
 	// sent is the last watermark that went downstream.
 	sent int64
+	// inCommit is set if the last chunk taken ended inside a commit.
+	inCommit bool
 }
 
 // arrival is a chunk, with when it was read.
@@ -216,12 +218,14 @@ func (s *source) takeAnswers() (changed bool) {
 	}
 }
 
-// take returns a task for each chunk that is ready, up to limit. With none, it
-// may return an empty batch that carries the watermark.
-func (s *source) take(limit int) []task {
+// take returns a task for each chunk that is ready, up to limit, and if asked no
+// further than a commit's end. With none, it may return an empty batch that carries the watermark.
+func (s *source) take(limit int, toCommit bool) []task {
 	var tasks []task
-	for len(tasks) < limit && len(s.chunks) > 0 {
+	for len(tasks) < limit && len(s.chunks) > 0 && (s.inCommit || !toCommit) {
 		chunk, b := <-s.chunks, s.batches.Get()
+		committed, ok := chunk.Chunk.(connector.Committed)
+		s.inCommit = ok && committed.InCommit()
 		b.Seen, b.Interleaved = s.seen(chunk.After(), chunk.at), len(s.partitions) > 1
 		b.Origin = &operator.Origin{Records: chunk.Chunk, Scan: s.plan.ID}
 		tasks = append(tasks, task{Batch: b, chunk: chunk})

@@ -70,6 +70,8 @@ func (j *Job) paused(s *stage) bool {
 	case s.status.Unsaved:
 		// A checkpoint waits for these rows, and a full outbox or queue of facts may wait for a checkpoint.
 		return blocked && (!intoJoin || !j.checkpoints.clearing)
+	case j.checkpoints.clearing && j.cutsCommit(s):
+		return blocked
 	case j.pace == paused || j.series != nil && j.series.Backlogged():
 		return true
 	case s.source != nil && j.checkpoints.clearing:
@@ -88,7 +90,10 @@ func (j *Job) gather(s *stage) ([]task, error) {
 		return nil, nil
 	}
 	if s.source != nil {
-		return s.source.take(j.pool.window()), nil
+		if j.series != nil && len(s.source.chunks) > 1 {
+			j.spec.Turns.noteBehind()
+		}
+		return s.source.take(j.pool.window(), j.checkpoints.clearing), nil
 	}
 	var tasks []task
 	for in := j.inputs(s); len(tasks) < j.pool.window(); {

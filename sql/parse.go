@@ -47,6 +47,8 @@ type Statement struct {
 	// Arguments has an entry for each parameter up to the highest, nil for one that
 	// is not used. The parameters of a statement set are left out.
 	Arguments []*ast.Argument
+	// Template is set by Skim alone.
+	Template *Template
 
 	options []ast.Option
 }
@@ -107,6 +109,25 @@ func Parse(text string, limits Limits) (statements []Statement, err error) {
 		})
 	}
 	return statements, nil
+}
+
+// Reparse gives a statement from Skim its tree, with the positions and the Arguments that it has.
+func Reparse(stmt Statement, limits Limits) (Statement, error) {
+	statements, err := Parse(strings.Repeat(" ", int(stmt.Pos)-1)+stmt.Text, limits)
+	if err != nil {
+		return stmt, err
+	}
+	parsed := statements[0]
+	if parsed.Template = stmt.Template; len(stmt.Arguments) > 0 {
+		parsed.Arguments = stmt.Arguments
+		ast.Inspect(parsed.AST, func(n ast.Node) bool {
+			if p, ok := n.(*ast.Parameter); ok {
+				p.Argument = stmt.Arguments[p.Number-1]
+			}
+			return true
+		})
+	}
+	return parsed, nil
 }
 
 // extent returns the offsets of the statement's first byte and of its end.

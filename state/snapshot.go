@@ -16,12 +16,15 @@ type view struct {
 	ready  chan struct{}
 	pebble *pebble.Snapshot
 	refs   atomic.Int32
+	moment uint64
 }
+
+var moments atomic.Uint64
 
 // newView returns a view with one reference, which take gives up.
 func newView(db *database) *view {
 	db.refs.Add(1)
-	v := &view{db: db, ready: make(chan struct{})}
+	v := &view{db: db, ready: make(chan struct{}), moment: moments.Add(1)}
 	v.refs.Store(2) // the other is the first Snapshot's
 	return v
 }
@@ -64,6 +67,14 @@ func (s *Snapshot) await() (*view, error) {
 func (s *Snapshot) Wait() error {
 	_, err := s.await()
 	return err
+}
+
+// Moment returns a number that only the snapshot and its clones have, or 0 once it is released.
+func (s *Snapshot) Moment() uint64 {
+	if v := s.view.Load(); v != nil {
+		return v.moment
+	}
+	return 0
 }
 
 // Clone returns a snapshot of the same moment that is released on its own.

@@ -14,6 +14,8 @@ type chunk struct {
 	columns []int
 	plain   bool // all are inserts, and need no Changes
 	after   connector.Partition
+	// partial is set if the chunk ends inside a commit.
+	partial bool
 	records []record
 	data    []byte
 }
@@ -37,6 +39,9 @@ func (c *chunk) inUpdate() bool {
 func (c *chunk) After() connector.Partition { return c.after }
 func (c *chunk) Len() int                   { return len(c.records) }
 func (c *chunk) Release()                   {}
+
+// InCommit implements connector.Committed.
+func (c *chunk) InCommit() bool { return c.partial }
 
 func (c *chunk) Describe(record int32) (position string, payload []byte) {
 	r := c.records[record]
@@ -66,7 +71,7 @@ func (c *chunk) Decode(b *vector.Batch) {
 		}
 		return
 	}
-	b.Len = len(c.records)
+	b.Len, b.MidTransaction = len(c.records), c.partial
 	for i, r := range c.records {
 		b.Records = append(b.Records, int32(i))
 		if ids != nil {

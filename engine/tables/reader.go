@@ -28,7 +28,9 @@ type reader struct {
 
 	at     connector.Partition
 	cursor *cursor // nil when the reader has caught up with its last look
-	err    error
+	// inCommit is set if the last chunk ended inside a commit.
+	inCommit bool
+	err      error
 }
 
 func (r *reader) Read(ctx context.Context) (connector.Chunk, error) {
@@ -94,10 +96,15 @@ func (r *reader) advance(snapshot *state.Snapshot, h header) (err error) {
 
 // fill takes the next chunk from the cursor. An update stays whole, even if the
 // batch size is 1. Half of one that stands alone becomes an insert or a delete.
+//
+// A chunk ends with a commit if it is half full then, or began inside one, so that a
+// job that is behind has places to checkpoint. Commits are told apart by their times.
+// Below the floor, where dead rows are missing, there are none.
 func (r *reader) fill() *chunk {
 	c := &chunk{table: r.source.table, columns: r.spec.Columns}
 	c.plain = c.table.AppendOnly || r.source.cut != nil && !r.spec.Dimension
 	size, skips := cmp.Or(max(r.spec.BatchSize, 0), defaultBatchSize), 0
+	var last int64 // the time of the entry before
 	for cur := r.cursor; !cur.done(); cur.next() {
 		e, kept := cur.entry, cur.entry.death == none || cur.entry.death >= r.since
 		if c.inUpdate() && (!kept || e.kind != vector.UpdateAfter || cur.offset != c.records[c.Len()-1].offset+1) {
@@ -108,14 +115,19 @@ func (r *reader) fill() *chunk {
 			if e.kind == vector.UpdateBefore {
 				need = 2
 			}
+			follows := r.source.cut == nil && cur.offset > r.floor && c.Len() > 0
+			if follows && e.time != last && (r.inCommit || 2*c.Len() >= size || 2*len(c.data) >= chunkBytes) {
+				break
+			}
 			if c.Len() > 0 && c.Len()+need > size || len(c.data) >= chunkBytes || skips >= chunkSkips {
+				c.partial = follows && e.time == last
 				break
 			}
 			if e.kind == vector.UpdateAfter {
 				e.kind = vector.Insert
 			}
 		}
-		if kept {
+		if last = e.time; kept {
 			c.add(cur.offset, e)
 		} else {
 			skips++
@@ -125,7 +137,7 @@ func (r *reader) fill() *chunk {
 		c.records[c.Len()-1].kind = vector.Delete
 	}
 	r.at.Offset = r.cursor.offset
-	c.after = r.at
+	c.after, r.inCommit = r.at, c.partial
 	return c
 }
 

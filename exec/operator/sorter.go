@@ -78,6 +78,8 @@ const (
 	arrivalSize   = 8
 	sortedRowSize = 48
 	arenaSize     = 64 << 10
+	// trimSlack is how many rows come, at least, between two trims.
+	trimSlack = 64
 )
 
 // sorters tells apart those that share a store.
@@ -106,7 +108,7 @@ func (s *sorter) add(key, row []byte) error {
 	copy(head[:], r.data[:r.split])
 	r.head = [2]uint64{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])}
 	s.rows, s.arena, s.size = append(s.rows, r), r.data[size:], s.size+int64(size+sortedRowSize)
-	if s.top >= 0 && int64(len(s.rows)-s.env.BatchSize)/2 > s.top {
+	if s.top >= 0 && int64(len(s.rows)-min(s.env.BatchSize, trimSlack))/2 > s.top {
 		s.trim()
 	}
 	if s.size > s.allowed {

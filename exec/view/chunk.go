@@ -20,10 +20,11 @@ type chunk struct {
 	spec      connector.ReadSpec
 	after     connector.Partition
 	watermark int64
-	// partial is set if the chunk does not end where a checkpoint does.
-	partial bool
-	records []record
-	data    []byte
+	// partial is set if the chunk does not end where a checkpoint does, and
+	// filling if that is among the rows that the view had when its reader was new.
+	partial, filling bool
+	records          []record
+	data             []byte
 }
 
 type record struct {
@@ -54,6 +55,9 @@ func (c *chunk) addChange(made change, offset int64) {
 func (c *chunk) After() connector.Partition { return c.after }
 func (c *chunk) Len() int                   { return len(c.records) }
 func (c *chunk) Release()                   {}
+
+// InCommit implements connector.Committed. A view's commits are its checkpoints.
+func (c *chunk) InCommit() bool { return c.partial && !c.filling }
 
 // Watermark implements connector.Watermarked.
 func (c *chunk) Watermark() int64 { return c.watermark }

@@ -63,6 +63,7 @@ func (r *reader) Read(ctx context.Context) (connector.Chunk, error) {
 	if err := r.fill(c); err != nil {
 		return nil, err
 	}
+	c.filling = r.at.filling || r.source.Layout.appendOnly && r.start.Offset <= 1 && r.at.offset <= r.firstHeader.next
 	if c.after = r.at.encode(r.source.Name); !r.behind(r.header) {
 		if c.watermark, c.partial = r.header.watermark, false; r.header.ended {
 			c.after.Stop = c.after.Offset

@@ -31,6 +31,7 @@ const (
 	Absent  ArgumentState = iota // the statement was not prepared
 	Awaited                      // it is planned only to learn its types
 	Given
+	Deferred // it has a type, and the plan is for any value of that
 )
 
 // Access is READ ONLY or READ WRITE, if either was written.
