@@ -19,7 +19,7 @@ func (j *job) seriesName() string { return fmt.Sprintf("%s/%d", checkpoint.JobsF
 
 func (j *job) seriesConfig() checkpoint.Config {
 	c := j.engine.seriesConfig(j.seriesName(), j.settings.Load(), j.log)
-	// A dimension is read from its resident index, and other changing rows from the store.
+	// A dimension is read through its own index, and other changing rows from the store.
 	c.State.Lookups = j.plan.Root.Props().Stream != types.AppendOnly || readsBack(j.plan.Root)
 	return c
 }

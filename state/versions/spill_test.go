@@ -374,7 +374,7 @@ func tableBytes(dir string) (size int64) {
 
 func TestKeysThatAreCreatedAndDeletedLeaveNoState(t *testing.T) {
 	keys := 60_000
-	if os.Getenv("ASOF_FULL") != "" {
+	if full := os.Getenv("ASOF_FULL"); full != "" && full != "0" {
 		keys = 10_000_000
 	}
 	for name, allowed := range map[string]int64{"resident": 1 << 40, "spilled": int64(keys) * 20} {
