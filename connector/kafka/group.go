@@ -35,11 +35,14 @@ func (s *source) Group(spec connector.GroupSpec, to connector.Sink) (connector.G
 		return sqlerr.New(sqlerr.FeatureNotSupported, format, args...)
 	}
 	out, ok := to.(*sink)
+	letters := spec.Name + lettersSuffix
 	switch {
 	case !ok:
 		return nil, refuse("its output does not go to Kafka, so it cannot be committed together with the facts' offsets")
 	case s.stop.mode != modeUnbounded:
 		return nil, refuse("%q has '%s', and no member could tell when the others have ended", s.Name, boundedOptions.mode.Key)
+	case out.topic == letters || slices.Contains(s.subscribed(layout{letters: {}}), letters):
+		return nil, refuse("it would read or write topic %q, which is for the group's dead letters", letters)
 	case out.guarantee(spec.Write) != exactlyOnce:
 		return nil, refuse("%q is written %s, and a group always commits its output exactly once", out.Name, out.guarantee(spec.Write)).
 			Hint("Give that table '%s' = '%s'.", optGuarantee.Key, exactlyOnce)

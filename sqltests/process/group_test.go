@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -40,28 +41,34 @@ func TestGroupEnrichesEveryOrderExactlyOnce(t *testing.T) {
 
 // The transaction outlasts the freeze, so only the group can stop the member from repeating rows.
 func TestMemberThatThawsInsideACommitRepeatsNothing(t *testing.T) {
-	for name, key := range map[string]kmsg.Key{"BeforeItsOffsets": kmsg.AddOffsetsToTxn, "AfterItsOffsets": kmsg.TxnOffsetCommit} {
+	for name, key := range map[string]kmsg.Key{"BeforeItsOffsets": kmsg.TxnOffsetCommit, "AfterItsOffsets": kmsg.EndTxn} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b, c := startCrew(t, ", 'properties.transaction.timeout.ms' = '600000'")
 			zombie := c.add()
 			c.sell()
 			c.awaitOrders()
-			frozen := make(chan error, 1)
+			// The request is on its way for as long as the member is frozen.
+			var struck atomic.Bool
+			thawed, thaw := context.WithCancel(t.Context())
+			defer thaw()
 			b.Cluster().ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-				b.Cluster().DropControl()
-				frozen <- zombie.cmd.Process.Signal(syscall.SIGSTOP)
+				if b.Cluster().KeepControl(); !struck.Swap(true) {
+					b.Cluster().SleepControl(func() { <-thawed.Done() })
+				}
 				return nil, nil, false
 			})
 			c.sell()
-			require.NoError(t, <-frozen)
+			until(t, "a commit", struck.Load)
+			zombie.Signal(syscall.SIGSTOP)
 
 			heir := c.add()
-			if key == kmsg.AddOffsetsToTxn {
+			if key == kmsg.TxnOffsetCommit {
 				c.awaitOrders()
 			} else {
 				patiently(t, "the heir to wait", func() bool { return jobShows(heir.Client, "waiting_for LIKE '%has left a transaction open%'") })
 			}
+			thaw()
 			zombie.Signal(syscall.SIGCONT)
 			c.awaitShares(zombie, heir)
 			c.sell()
