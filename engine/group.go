@@ -67,6 +67,8 @@ func (j *job) sharedFacts() (*planner.Scan, error) {
 		switch t := scan.Table; {
 		case t.Kind != planner.ConnectorTable:
 			return refuse("%q is stored in each process, so the members could see different rows", t.Name)
+		case scan.Dimension && slices.Contains([]string{"latest-offset", "group-offsets"}, strings.ToLower(t.Options["scan.startup.mode"])):
+			return refuse("%q starts at its %s, which would be another place for each member", t.Name, t.Options["scan.startup.mode"])
 		case t.Options["properties.group.id"] == j.groupName():
 			return refuse("%q has that name as its 'properties.group.id', and only the members may commit to the group", t.Name)
 		}

@@ -138,8 +138,8 @@ func (j *Job) move(ctx context.Context, was membership, from string) error {
 		return nil
 	}
 	for _, join := range j.joins() {
-		if n := join.Stats().Waiting; n > 0 {
-			return mismatch("%s facts wait in the checkpoint, and only an offset can move into a group", grouped(n)).
+		if join.Stats().Waiting > 0 {
+			return mismatch("the checkpoint holds facts that wait for a dimension, and only an offset can move into a group").
 				Hint("CREATE OR REPLACE JOB and STOP JOB ... WITH SAVEPOINT let them out, on a job that runs.")
 		}
 	}

@@ -13,15 +13,26 @@ import (
 	"github.com/asofdb/asof/sqltests/process"
 )
 
-func TestGroupLosesAndRepeatsNothing(t *testing.T) {
+// leastGroupTimeout is the least that a broker allows by default.
+const leastGroupTimeout = 6 * time.Second
+
+func kafkaForGroup(t *testing.T) *peers.Kafka {
 	if !runsLongTests() {
-		t.Skip("it takes minutes, and runs with FULL=1")
+		t.Skip("it is long, and runs with FULL=1")
 	}
 	kafka, err := peers.StartKafka(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(kafka.Kill)
-	const leastTimeout = 6 * time.Second
-	process.ShakeGroup(t, kafka.Addr, leastTimeout, 3, rand.Uint64(), func(int) {
+	return kafka
+}
+
+func TestGroupTakesAJobAndGivesItBack(t *testing.T) {
+	process.MoveThroughGroup(t, kafkaForGroup(t).Addr, time.Minute, rand.Uint64())
+}
+
+func TestGroupLosesAndRepeatsNothing(t *testing.T) {
+	kafka := kafkaForGroup(t)
+	process.ShakeGroup(t, kafka.Addr, leastGroupTimeout, 3, rand.Uint64(), func(int) {
 		kafka.Kill()
 		require.NoError(t, kafka.Restart(t.Context()))
 	})

@@ -56,6 +56,10 @@ func (m *member) begin(ctx context.Context, s *seat) (_ *term, err error) {
 	if _, err := t.writer.Recover(ctx, connector.Recovery{}); err != nil {
 		return nil, err
 	}
+	// Every commit has a marker, which is what writing in bulk needs.
+	if t.writer.bulk, err = newBulkWriter(ctx, &out, t.writer.producer, t.writer.id); err != nil {
+		return nil, err
+	}
 	if t.letterLimit, err = m.letterLimit(ctx, t.writer.producer); err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ var numericProperties = []struct {
 // inertProperties lists the Java client's other properties, under the reason
 // that they have no effect.
 var inertProperties = []struct{ reason, names string }{
-	{"a reader joins no consumer group", `session.timeout.ms heartbeat.interval.ms max.poll.interval.ms
+	{"a reader joins no consumer group but that of execution.group, which has its own settings", `session.timeout.ms heartbeat.interval.ms max.poll.interval.ms
 		partition.assignment.strategy group.instance.id group.protocol group.remote.assignor`},
 	{"offsets are committed after each checkpoint", `enable.auto.commit auto.commit.interval.ms commit.offsets.on.checkpoint`},
 	{"an outage is waited out, however long", `retries retry.backoff.ms retry.backoff.max.ms request.timeout.ms

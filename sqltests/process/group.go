@@ -59,7 +59,7 @@ func (m *member) held() []string {
 }
 
 // patiently is until for a condition that is costly to check.
-func patiently(t *testing.T, what string, reached func() bool) {
+func patiently(t testing.TB, what string, reached func() bool) {
 	t.Helper()
 	tick := time.NewTicker(50 * time.Millisecond)
 	defer tick.Stop()

@@ -41,6 +41,7 @@ func TestGroupEnrichesEveryOrderExactlyOnce(t *testing.T) {
 
 // The transaction outlasts the freeze, so only the group can stop the member from repeating rows.
 func TestMemberThatThawsInsideACommitRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	for name, key := range map[string]kmsg.Key{"BeforeItsOffsets": kmsg.TxnOffsetCommit, "AfterItsOffsets": kmsg.EndTxn} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -78,6 +79,7 @@ func TestMemberThatThawsInsideACommitRepeatsNothing(t *testing.T) {
 }
 
 func TestMemberThatCannotTellWhetherItCommittedRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	b, c := startCrew(t, "")
 	m := c.add()
 	for _, arrives := range []bool{false, true} {
@@ -112,6 +114,7 @@ func TestMemberThatCannotTellWhetherItCommittedRepeatsNothing(t *testing.T) {
 }
 
 func TestMemberHoldsNothingUntilItsDimensionIsLoaded(t *testing.T) {
+	t.Parallel()
 	c := newCrew(t, seeded(t), startBroker(t).Addr(), groupTimeout, "")
 	c.produce(c.shop.place(100))
 	first := c.add()
@@ -142,6 +145,7 @@ func TestMemberHoldsNothingUntilItsDimensionIsLoaded(t *testing.T) {
 }
 
 func TestGroupOutlivesItsOffsets(t *testing.T) {
+	t.Parallel()
 	_, c := startCrew(t, "")
 	m := c.add()
 	c.sell()
@@ -166,6 +170,7 @@ func watchGeneration(b *broker.Broker) (latest *atomic.Int32) {
 }
 
 func TestGroupRefusesAnotherJobUntilAllHaveStopped(t *testing.T) {
+	t.Parallel()
 	b, c := startCrew(t, "")
 	c.timeout = time.Minute
 	generation := watchGeneration(b)
@@ -177,7 +182,7 @@ func TestGroupRefusesAnotherJobUntilAllHaveStopped(t *testing.T) {
 	c.awaitShares(a)
 
 	changed := strings.Replace(c.script, "o.customer = c.id", "o.customer = c.id WHERE o.id >= 0", 1)
-	replace := "CREATE OR REPLACE JOB" + changed[strings.Index(changed, " enriched AS"):]
+	replace := replacement(changed)
 	a.Query(replace)
 	c.sell()
 	a.Query("FLUSH")
@@ -187,9 +192,7 @@ func TestGroupRefusesAnotherJobUntilAllHaveStopped(t *testing.T) {
 
 	_, err := c.serve(t.TempDir()).Try(strings.Replace(changed, "'1' MINUTE", "'2' MINUTE", 1))
 	require.ErrorContains(t, err, `the members of group "shop" run a job that differs in the table of its facts`)
-	_, _ = stale.Try("RESUME JOB enriched") // It may be refused only after the statement has returned.
-	patiently(t, "the stale member to fail", func() bool { return stale.Query("SELECT state FROM asof.jobs")[0] == "failed" })
-	require.Contains(t, stale.Query("SELECT last_error FROM asof.jobs")[0], "run a job that differs in its query")
+	require.Contains(t, stale.refusal("RESUME JOB enriched"), "run a job that differs in its query")
 	generation.Store(0)
 	until(t, "a heartbeat", func() bool { return generation.Load() != 0 })
 	require.Equal(t, before, generation.Load(), "the group was rebalanced")
@@ -201,47 +204,12 @@ func TestGroupRefusesAnotherJobUntilAllHaveStopped(t *testing.T) {
 }
 
 func TestJobMovesIntoAGroupAndBack(t *testing.T) {
-	_, c := startCrew(t, "")
-	replace := "CREATE OR REPLACE JOB" + c.script[strings.Index(c.script, " enriched AS"):]
-	stop := c.keepTrading()
-	a := c.serve(t.TempDir())
-	a.Query("SET 'execution.group' = ''; " + c.script)
-	flowing := func() {
-		before := c.stable()
-		patiently(t, "output", func() bool { return jobShows(a.Client, "true") && c.stable() > before+500 })
-	}
-	flowing()
-
-	a.Query("RESET 'execution.group'; " + replace)
-	b := c.add()
-	c.awaitShares(a, b)
-	c.awaitOrders()
-
-	out := "SET 'execution.group' = ''; " + replace
-	_, err := a.Try(out)
-	require.ErrorContains(t, err, `group "shop" still has a member`)
-	c.awaitShares(a, b)
-	b.Query("STOP JOB enriched")
-	a.Query(out)
-	flowing()
-
-	// The group is over, for a member that comes back, one that moves out too, and a new one.
-	_, err = b.Try(out)
-	require.ErrorContains(t, err, `group "shop" has ended`)
-	_, _ = b.Try("RESUME JOB enriched")
-	patiently(t, "the old member to fail", func() bool { return b.Query("SELECT state FROM asof.jobs")[0] == "failed" })
-	require.Contains(t, b.Query("SELECT last_error FROM asof.jobs")[0], `group "shop" has ended`)
-	_, err = c.serve(t.TempDir()).Try(c.script)
-	require.ErrorContains(t, err, `group "shop" has ended`)
-
-	stop()
-	c.produce(c.shop.lastChanges())
-	a.Query("FLUSH")
-	sameLines(t, "enriched orders", c.shop.enriched(), c.committed())
-	sameLines(t, "dead letters", c.shop.malformed, append(c.letters(), a.Query("SELECT payload_text FROM asof.dead_letters")...))
+	t.Parallel()
+	MoveThroughGroup(t, startBroker(t).Addr(), time.Minute, seeded(t).Uint64())
 }
 
 func TestJobCannotMoveIntoAGroupThatHasStarted(t *testing.T) {
+	t.Parallel()
 	_, c := startCrew(t, "")
 	alone := Serve(t, t.TempDir())
 	client := alone.Connect()
@@ -249,13 +217,12 @@ func TestJobCannotMoveIntoAGroupThatHasStarted(t *testing.T) {
 	c.sell()
 	client.Query("FLUSH")
 	c.add().Terminate()
-	_, err := client.Try("SET 'execution.group' = 'shop'; CREATE OR REPLACE JOB" + c.script[strings.Index(c.script, " enriched AS"):])
+	_, err := client.Try("SET 'execution.group' = 'shop'; " + replacement(c.script))
 	require.ErrorContains(t, err, `group "shop" has already started, and not from where this job stands`)
 	require.True(t, jobShows(client, "state = 'running'"))
 
 	// Nor does a setting move it.
 	alone.Terminate()
 	m := c.serve(alone.cmd.Dir)
-	patiently(t, "the job to fail", func() bool { return m.Query("SELECT state FROM asof.jobs")[0] == "failed" })
-	require.Contains(t, m.Query("SELECT last_error FROM asof.jobs")[0], "created with execution.group = '', and that is now 'shop'")
+	require.Contains(t, m.refusal("SELECT 1"), "created with execution.group = '', and that is now 'shop'")
 }
