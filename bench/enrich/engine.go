@@ -62,6 +62,16 @@ func timed(ctx context.Context, binary string, args ...string) (Usage, error) {
 	return Usage{Wall: wall, CPU: process.UserTime() + process.SystemTime(), PeakBytes: PeakBytes(process)}, nil
 }
 
+// jvm returns a peer's options for the java command. Huge pages speed up its
+// random reads of a large heap, and most systems give them only on request.
+func jvm(heap string) []string {
+	options := []string{"-Xms" + heap, "-Xmx" + heap, "-XX:+UseParallelGC"}
+	if runtime.GOOS == "linux" {
+		options = append(options, "-XX:+UseTransparentHugePages")
+	}
+	return options
+}
+
 // forgetPeak lowers this process's peak of memory to what it needs now. On
 // Linux a child starts with its parent's peak, which generating data raises.
 func forgetPeak() {

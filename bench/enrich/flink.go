@@ -28,6 +28,9 @@ func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
 	settings := map[string]string{
 		"pipeline.object-reuse": "true",
 		"state.backend.type":    "hashmap",
+		// A checkpoint of heap state writes all of it. Once that takes as long as
+		// the interval, Flink would otherwise be writing one all the time.
+		"execution.checkpointing.min-pause": "10 s",
 	}
 	if f.RocksDB {
 		settings["state.backend.type"] = "rocksdb"
@@ -48,7 +51,7 @@ func (f Flink) Run(ctx context.Context, script, dir string) (Usage, error) {
 	run, err := peers.RunFlink(ctx, dir, peers.FlinkJob{
 		Script:   strings.Replace(script, "INSERT INTO", tuning+"INSERT INTO", 1),
 		Settings: settings,
-		JVM:      []string{"-Xms12g", "-Xmx12g", "-XX:+UseParallelGC"},
+		JVM:      jvm("12g"),
 	})
 	if err != nil {
 		if f.Aligned && strings.Contains(err.Error(), "KafkaPartitionSplitReader.pauseOrResumeSplits") {

@@ -57,7 +57,7 @@ func (d Data) RunStreams(ctx context.Context, grace time.Duration, dir string, k
 		forgetPeak()
 		run, err := kafka.RunStreams(ctx, dir, peers.StreamsJob{
 			Orders: keyedOrders, Customers: keyedCustomers, Output: output, Grace: grace,
-			JVM: []string{"-Xms4g", "-Xmx4g", "-XX:+UseParallelGC"},
+			JVM: jvm("4g"),
 		})
 		if err != nil {
 			return Usage{}, err
