@@ -91,11 +91,13 @@ func followLinks(path string) (string, error) {
 	if err != nil {
 		return resolved, err
 	}
-	switch _, err = os.Lstat(resolved); {
-	case err == nil:
-		return resolved, errors.New("a symbolic link in it leads nowhere")
+	switch info, err := os.Lstat(resolved); {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return resolved, nil
+	case err != nil:
+		return resolved, err
+	case info.Mode()&fs.ModeSymlink == 0: // Somebody has just made it.
+		return resolved, nil
 	}
-	return resolved, err
+	return resolved, errors.New("a symbolic link in it leads nowhere")
 }

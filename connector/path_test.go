@@ -3,6 +3,7 @@ package connector_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -60,4 +61,21 @@ func TestNoPathLeavesTheFileRoot(t *testing.T) {
 	resolved, err := connector.Env{}.Resolve("up/x")
 	require.NoError(t, err)
 	assert.Equal(t, top+"/x", resolved)
+}
+
+func TestAPathResolvesWhileItsDirectoriesAreBeingMade(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	for i := range 200 {
+		path := filepath.Join(root, strconv.Itoa(i), "a/b/c/d")
+		made := make(chan error, 1)
+		go func() { made <- os.MkdirAll(path, 0o777) }()
+		for done := false; !done; {
+			done = len(made) > 0
+			resolved, err := connector.Env{FileRoot: root}.Resolve(path)
+			require.NoError(t, err)
+			require.Equal(t, path, resolved)
+		}
+		require.NoError(t, <-made)
+	}
 }
