@@ -160,8 +160,9 @@ func (p *pair) lookup() {
 
 // prune takes both to the same versions, with lookups in the middle of a pass.
 func (p *pair) prune() {
+	p.both(func(x *Index) { x.Advance(p.now - 700) })
 	p.both(func(x *Index) {
-		for x.Advance(p.now - 700); x.Pruning() || x.Prunable(); {
+		for x.Pruning() || x.Prunable() {
 			if x.Prune(1 + p.r.IntN(100)); p.r.IntN(4) == 0 {
 				p.lookup()
 			}
