@@ -32,6 +32,7 @@ type dialogue struct {
 // run answers each message in turn, and returns why the connection must end.
 func (d *dialogue) run(ctx context.Context) error {
 	defer d.watch.close()
+	linger := d.newLinger()
 	for {
 		if _, err := d.in.Discard(d.unread); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
@@ -41,6 +42,7 @@ func (d *dialogue) run(ctx context.Context) error {
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			return err
 		}
+		linger.heard()
 		d.writer = resultWriter{dialogue: d, ctx: ctx}
 		err = d.answer(ctx, kind, size)
 		if cap(d.body) > flushSize {
@@ -65,6 +67,9 @@ func (d *dialogue) run(ctx context.Context) error {
 		if ends || kind == 'H' || err != nil {
 			if err := d.out.flush(); err != nil {
 				return err
+			}
+			if d.in.Buffered() == 0 {
+				linger.await()
 			}
 		}
 	}

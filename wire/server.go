@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -43,6 +44,7 @@ type Server struct {
 	ctx     context.Context // ends with errShutdown
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
+	latest  atomic.Pointer[linger]
 
 	mu       sync.Mutex
 	admitted map[uint32]*conn // by the process id that the client was told
