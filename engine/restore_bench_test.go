@@ -72,7 +72,7 @@ func dimensionTopic(b *testing.B, path string) string {
 		'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset'`, cluster.Addr())
 }
 
-var benchKeys = flag.Int("keys", 1_000_000, "the size of the dimension in BenchmarkRestoreAgainstReload")
+var benchKeys = flag.Int("keys", 1_000_000, "the size of the dimension in a benchmark")
 
 // stopwatch adds up the time that calls take, and the processor time of all threads.
 type stopwatch struct{ wall, cpu time.Duration }

@@ -98,9 +98,11 @@ func TestKeysThatAreCreatedAndDeletedLeaveNoState(t *testing.T) {
 }
 
 // tableBytes returns the size of the stores' tables under a directory.
-func tableBytes(dir string) (size int64) {
+func tableBytes(dir string) int64 { return bytesUnder(dir, ".sst") }
+
+func bytesUnder(dir, suffix string) (size int64) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		if info, err := os.Stat(path); err == nil && filepath.Ext(path) == ".sst" {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && strings.HasSuffix(path, suffix) {
 			size += info.Size()
 		}
 		return nil
