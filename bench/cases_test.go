@@ -74,3 +74,12 @@ func TestAFailedCaseHasNoResultAndTheOthersStillRun(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
+
+func TestTheCasesOfAWorkloadAlternate(t *testing.T) {
+	file, kafka := workload{name: "file"}, workload{name: "kafka"}
+	var order [][2]int
+	for i, n := range turns([]benchCase{{file, "a", 2, nil}, {file, "b", 1, nil}, {file, "c", 2, nil}, {kafka, "a", 2, nil}}) {
+		order = append(order, [2]int{i, n})
+	}
+	assert.Equal(t, [][2]int{{0, 1}, {1, 1}, {2, 1}, {0, 2}, {2, 2}, {3, 1}, {3, 2}}, order)
+}

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -118,42 +119,61 @@ func byHand(c benchCase, o options) error {
 	return err
 }
 
-// measure runs the cases in order, and prints the outcome of each run at once.
-// A case with a failed run has no result, and the error names all such cases.
+// measure runs the cases, and prints the outcome of each run at once. A case
+// with a failed run has no result, and the error names all such cases.
 func measure(ctx context.Context, out io.Writer, cases []benchCase, timeout time.Duration, work string) ([]result, error) {
+	runs, broken := make([][]enrich.Usage, len(cases)), make([]bool, len(cases))
+	for i, n := range turns(cases) {
+		c := cases[i]
+		if broken[i] || ctx.Err() != nil {
+			continue
+		}
+		fmt.Fprintf(os.Stderr, "Running %s.\n", c.name())
+		label := fmt.Sprintf("%-27s run %d:", c.name(), n)
+		switch usage, err := c.runOnce(ctx, timeout, work); {
+		case errors.Is(err, enrich.ErrAlignmentCrash):
+			fmt.Fprintln(out, label, "not counted:", err)
+		case err != nil:
+			fmt.Fprintln(out, label, "FAILED:", err)
+			runs[i], broken[i] = nil, true
+		default:
+			fmt.Fprintln(out, label, describe(usage)+", output verified")
+			runs[i] = append(runs[i], usage)
+		}
+	}
 	var results []result
 	var failed []string
-	for _, c := range cases {
-		if ctx.Err() != nil {
-			return results, ctx.Err()
-		}
-		r := result{workload: c.workload.name, engine: c.engine}
-		for n := 1; n <= c.runs; n++ {
-			fmt.Fprintf(os.Stderr, "Running %s.\n", c.name())
-			usage, err := c.runOnce(ctx, timeout, work)
-			label := fmt.Sprintf("%-27s run %d:", c.name(), n)
-			if errors.Is(err, enrich.ErrAlignmentCrash) {
-				fmt.Fprintln(out, label, "not counted:", err)
-				continue
-			}
-			if err != nil {
-				fmt.Fprintln(out, label, "FAILED:", err)
-				r.runs = nil
-				break
-			}
-			r.runs = append(r.runs, usage)
-			fmt.Fprintln(out, label, describe(usage)+", output verified")
-		}
-		if len(r.runs) == 0 {
+	for i, c := range cases {
+		if len(runs[i]) == 0 {
 			failed = append(failed, c.name())
 		} else {
-			results = append(results, r)
+			results = append(results, result{c.workload.name, c.engine, runs[i]})
 		}
 	}
-	if failed != nil {
-		return results, fmt.Errorf("no result for %s", strings.Join(failed, ", "))
+	if failed == nil || ctx.Err() != nil {
+		return results, ctx.Err()
 	}
-	return results, nil
+	return results, fmt.Errorf("no result for %s", strings.Join(failed, ", "))
+}
+
+// turns gives each run's case, as an index, and its number. The cases of a workload
+// alternate, so that a cold broker or a noisy minute does not fall on one alone.
+func turns(cases []benchCase) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for first, end := 0, 0; first < len(cases); first = end {
+			most := 0
+			for ; end < len(cases) && cases[end].workload.name == cases[first].workload.name; end++ {
+				most = max(most, cases[end].runs)
+			}
+			for n := 1; n <= most; n++ {
+				for i := first; i < end; i++ {
+					if n <= cases[i].runs && !yield(i, n) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // runOnce runs the case in a new directory under work, which it then removes.
