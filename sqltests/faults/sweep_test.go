@@ -20,7 +20,10 @@ import (
 var full = !slices.Contains([]string{"", "0"}, os.Getenv("ASOF_FULL"))
 
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(300) // Thousands of short-lived engines make garbage of their buffers.
+	// Thousands of short-lived engines make garbage of their buffers. What they
+	// allocate during a collection counts as live, so the heap needs a limit as well.
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(2 << 30)
 	m.Run()
 }
 
